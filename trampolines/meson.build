@@ -1,0 +1,1 @@
+library_sources += files('closure.c', 'thunks.c')
