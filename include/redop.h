@@ -1,0 +1,222 @@
+/* redop: MPI reductions that carry their own data, run as vector or device kernels, and finish
+ * sooner than the MPI's built-in ones.
+ *
+ * Errors. Every int result is REDOP_SUCCESS or a REDOP_ERR_* code, and redop_last_error() names the
+ * cause. Output arguments are written only on success.
+ *
+ * Threads. Any function may be called from any thread that the MPI's thread level lets call MPI.
+ * Several threads may reduce with one op at once. The redop_set_* functions change an op, so no
+ * reduction that uses it may be running or pending. */
+#ifndef REDOP_H
+#define REDOP_H
+
+#include <mpi.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define REDOP_VERSION_MAJOR 0
+#define REDOP_VERSION_MINOR 1
+#define REDOP_VERSION_PATCH 0
+
+#define REDOP_API __attribute__((visibility("default")))
+#define REDOP_MUST_CHECK __attribute__((warn_unused_result))
+
+/* ---- Errors ---- */
+
+enum {
+    REDOP_SUCCESS = 0,
+    REDOP_ERR_ARG = 1,        /* a NULL, negative or unknown argument */
+    REDOP_ERR_STATE = 2,      /* called before MPI_Init or after MPI_Finalize */
+    REDOP_ERR_NO_MEMORY = 3,  /* host or device memory ran out */
+    REDOP_ERR_SETTING = 4,    /* a REDOP_* environment variable has a bad value */
+    REDOP_ERR_LIMIT = 5,      /* a stated limit was passed */
+    REDOP_ERR_TYPE = 6,       /* the op does not take this datatype */
+    REDOP_ERR_OP = 7,         /* the op failed, on this rank or on another */
+    REDOP_ERR_MPI = 8,        /* an MPI call failed */
+    REDOP_ERR_MISMATCH = 9,   /* the ranks of a collective disagree */
+    REDOP_ERR_ABI = 10,       /* built for another MPI, or against a newer redop */
+    REDOP_ERR_NO_DEVICE = 11, /* no such device, or the op cannot run there */
+    REDOP_ERR_DEVICE = 12,    /* a device call failed */
+    REDOP_ERR_COMPILE = 13,   /* a kernel's text did not compile for a device */
+    REDOP_ERR_UNSOUND = 14    /* redop_check found a fault in an op */
+};
+
+/* A fixed description of a code. Never NULL. */
+REDOP_API const char *redop_strerror(int code);
+
+/* This thread's last failure: what was wrong, and what to do. Empty if there was none. The text is
+ * the library's, and changes with this thread's next failure. */
+REDOP_API const char *redop_last_error(void);
+
+/* Sets this thread's last failure, formatted as by printf, and returns code. An op's function says
+ * why it failed with `return redop_fail(REDOP_ERR_OP, ...)`. redop_last_error() may be among the
+ * arguments. */
+REDOP_API int redop_fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Called when an op fails under a plain MPI call, which has no way to return a code. It runs on the
+ * thread that ran the op, possibly on several at once, and must not communicate. If it returns
+ * REDOP_CONTINUE, the reduction goes on and its result is spoiled. Otherwise, or with no handler,
+ * redop prints the message and calls MPI_Abort. */
+typedef int redop_error_fn(int code, const char *message, void *data);
+enum { REDOP_ABORT = 0, REDOP_CONTINUE = 1 };
+
+/* Sets the process's handler; NULL removes it. data stays the caller's. Legal before MPI_Init. */
+REDOP_API int redop_set_error_handler(redop_error_fn *handler, void *data);
+
+/* ---- About this library: legal before MPI_Init, and the strings are constants ---- */
+
+/* "MAJOR.MINOR.PATCH" of the library that is loaded. */
+REDOP_API const char *redop_version(void);
+
+/* The instruction set that a kernel op created now would use: "baseline", "avx2" or "avx512". */
+REDOP_API int redop_get_isa(const char **name);
+
+/* The trampoline that an op created now would get: "libffi" or "static". */
+REDOP_API int redop_get_trampoline(const char **name);
+
+/* ---- Ops ---- */
+
+typedef struct redop_op redop_op;
+
+/* inout[i] = in[i] (op) inout[i]. `in` comes from the lower ranks, as in MPI. Returns 0, or nonzero
+ * for failure. It is called with any run of whole elements, from any thread that drives MPI's
+ * progress, and possibly from several at once. */
+typedef int redop_fn(const void *in, void *inout, size_t count, MPI_Datatype type, void *data);
+
+/* The operands may be swapped. Without this flag they are combined in rank order. */
+#define REDOP_COMMUTES 1u
+
+/* Makes an op from fn and data. flags is 0 or REDOP_COMMUTES. On success the op owns data; after a
+ * failure data is still the caller's. Shared libraries that hold fn and free_data stay loaded while
+ * they can be called.
+ *
+ * free_data may be NULL. It runs exactly once, and never while MPI can still call fn:
+ * - inside redop_free, on Open MPI and MPICH, if nothing is pending and no other thread is creating
+ *   ops;
+ * - otherwise in a later redop_create or redop_free, on that call's thread;
+ * - at the latest in MPI_Finalize, after the program's MPI_COMM_SELF callbacks, also for an op that
+ *   was never freed. By then it may call redop_free, but not MPI. */
+REDOP_API int redop_create(redop_fn *fn, void *data, void (*free_data)(void *), unsigned flags,
+                           redop_op **op);
+
+/* Makes an op for redop's collectives from a built-in MPI_Op or one from MPI_Op_create. mpi_op
+ * stays the caller's, and must outlive the op's last use. */
+REDOP_API int redop_wrap(MPI_Op mpi_op, redop_op **op);
+
+/* A real MPI_Op for any MPI reduction, owned by op. MPI_OP_NULL if op is NULL. */
+REDOP_API MPI_Op redop_mpi_op(const redop_op *op);
+
+/* The datatype of one element, owned by op. MPI_DATATYPE_NULL if op is NULL or has none. */
+REDOP_API MPI_Datatype redop_mpi_type(const redop_op *op);
+
+/* Makes redop_mpi_type give a copy of type, such as a struct type that leaves out padding. type
+ * stays the caller's. A kernel op must take it. The handle that redop_mpi_type gave before ends. */
+REDOP_API int redop_set_mpi_type(redop_op *op, MPI_Datatype type);
+
+/* Ends the caller's use of *op and sets it to NULL; a NULL *op is a no-op. Legal while nonblocking
+ * reductions hold the op, and after MPI_Finalize. Free persistent requests before their op: Open
+ * MPI does not hold the op for them. */
+REDOP_API int redop_free(redop_op **op);
+
+/* ---- Kernel ops: redop/kernel.h has the macros that make a redop_kernel ---- */
+
+typedef struct redop_kernel redop_kernel;
+
+#define REDOP_MAX_STATE_SIZE 3072
+#define REDOP_MAX_ELEMENT_SIZE (1 << 30)
+#define REDOP_MAX_THREADS 1024
+
+/* Makes an op that combines on the CPU. It copies *state, which is NULL for a kernel whose state
+ * type is void. An element is one NAME_elem. */
+REDOP_API int redop_create_kernel(const redop_kernel *kernel, const void *state, unsigned flags,
+                                  redop_op **op);
+
+/* The same for a kernel in a pointer form, with elements of element_size bytes: a multiple of
+ * NAME_elem's alignment, and no less than its size. */
+REDOP_API int redop_create_kernel_sized(const redop_kernel *kernel, size_t element_size,
+                                        const void *state, unsigned flags, redop_op **op);
+
+/* Copies new state into a kernel op, on whichever device it is. */
+REDOP_API int redop_set_state(redop_op *op, const void *state);
+
+/* Lets a kernel op spread a large combine on the CPU over this many threads, the caller's among
+ * them. The default is 1. The bits stay the same, and the extra threads never call MPI. */
+REDOP_API int redop_set_threads(redop_op *op, int threads);
+
+/* ---- Devices ---- */
+
+typedef enum redop_device {
+    REDOP_DEVICE_CPU = 0,
+    REDOP_DEVICE_CUDA = 1,
+    REDOP_DEVICE_MIC = 2
+} redop_device;
+
+/* Says where a kernel op combines. On the CPU it takes host memory only. On CUDA it takes host and
+ * device pointers, and tells them apart itself. On MIC it takes host memory and registered device
+ * memory. After a failure the op stays where it was. */
+REDOP_API int redop_set_device(redop_op *op, redop_device kind, int index);
+
+/* Lets an op that combines on the host take this device's memory too, by copying it to the host and
+ * back. REDOP_DEVICE_CPU turns that off. */
+REDOP_API int redop_set_staging(redop_op *op, redop_device kind, int index);
+
+/* Orders the op's work after what is queued on this CUstream or cudaStream_t, which stays the
+ * caller's. NULL is the default stream. Results are complete when a reduction returns. */
+REDOP_API int redop_set_stream(redop_op *op, void *stream);
+
+/* How many devices of a kind there are. With none it returns REDOP_ERR_NO_DEVICE, and
+ * redop_last_error() says why. Legal before MPI_Init, as is redop_device_name. */
+REDOP_API int redop_device_count(redop_device kind, int *count);
+
+/* Writes a device's name, cut to fit size bytes. */
+REDOP_API int redop_device_name(redop_device kind, int index, char *name, size_t size);
+
+/* Collective. Deals each node's devices out to its ranks in turn, and gives this rank's index. */
+REDOP_API int redop_pick_device(redop_device kind, MPI_Comm comm, int *index);
+
+/* Declares that these bytes are memory of a MIC device, from omp_target_alloc. They stay the
+ * caller's; unregister them before they are freed. */
+REDOP_API int redop_register_memory(void *base, size_t bytes, redop_device kind, int index);
+REDOP_API int redop_unregister_memory(void *base);
+
+/* Compiles a kernel for a CUDA architecture such as "sm_90", to show that it would run there. It
+ * needs NVRTC, but neither a GPU nor MPI_Init. On REDOP_ERR_COMPILE, redop_last_error() has the
+ * compiler's log. Unless ptx is NULL, *ptx gets the PTX text, which the caller frees with free. */
+REDOP_API int redop_cuda_compile(const redop_kernel *kernel, const char *architecture, char **ptx);
+
+/* ---- Collectives ----
+ *
+ * They mean what their MPI namesakes mean, MPI_IN_PLACE included, and return codes in place of
+ * calling the communicator's error handler. If the op fails, every rank still finishes, and each
+ * one whose result is spoiled gets an error. Bad arguments are refused before any communication, so
+ * a rank that alone passes them leaves the others waiting, unless REDOP_CHECK=1. */
+
+REDOP_API REDOP_MUST_CHECK int redop_reduce(const void *send, void *recv, MPI_Count count,
+                                            MPI_Datatype type, redop_op *op, int root,
+                                            MPI_Comm comm);
+REDOP_API REDOP_MUST_CHECK int redop_allreduce(const void *send, void *recv, MPI_Count count,
+                                               MPI_Datatype type, redop_op *op, MPI_Comm comm);
+REDOP_API REDOP_MUST_CHECK int redop_reduce_scatter_block(const void *send, void *recv,
+                                                          MPI_Count count, MPI_Datatype type,
+                                                          redop_op *op, MPI_Comm comm);
+REDOP_API REDOP_MUST_CHECK int redop_reduce_local(const void *in, void *inout, MPI_Count count,
+                                                  MPI_Datatype type, redop_op *op);
+
+/* Collective. Memory that the node's ranks read in place: non-NULL, 64-byte aligned, and it may
+ * outlive comm. Each rank names its own size. baseptr is the address of a pointer, as in
+ * MPI_Alloc_mem. Where shared memory is missing or too small, it is ordinary memory. */
+REDOP_API REDOP_MUST_CHECK int redop_alloc(size_t bytes, MPI_Comm comm, void *baseptr);
+
+/* Local, and legal after MPI_Finalize. NULL is a no-op. */
+REDOP_API int redop_dealloc(void *base);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "redop/detail/mpi_abi.h"
+
+#endif

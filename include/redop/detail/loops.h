@@ -1,0 +1,98 @@
+/* Not for direct use. The CPU loops of a kernel, one for each instruction set, and the compiler
+ * settings that vectorise them in a plain -O2 build. */
+#ifndef REDOP_DETAIL_LOOPS_H
+#define REDOP_DETAIL_LOOPS_H
+
+#include "descriptor.h"
+
+/* clang-format off */
+#if defined(__CUDACC__) || defined(__NVCOMPILER) || !defined(__GNUC__)
+/* These front ends do not take the host compiler's pragmas. */
+#define REDOP_OPTIONS_BEGIN_
+#define REDOP_OPTIONS_END_
+#define REDOP_INDEPENDENT_
+#define REDOP_AVX512_ __attribute__((target("avx512f")))
+
+#elif defined(__clang__)
+#if defined(__x86_64__) || __clang_major__ >= 16
+#define REDOP_FP_BEGIN_ _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
+#define REDOP_FP_END_ _Pragma("float_control(pop)")
+#else
+#define REDOP_FP_BEGIN_ _Pragma("STDC FP_CONTRACT OFF")
+#define REDOP_FP_END_ _Pragma("STDC FP_CONTRACT DEFAULT")
+#endif
+#define REDOP_OPTIONS_BEGIN_ _Pragma("clang diagnostic ignored \"-Wpass-failed\"") REDOP_FP_BEGIN_
+#define REDOP_OPTIONS_END_ REDOP_FP_END_
+#define REDOP_INDEPENDENT_ _Pragma("clang loop vectorize(assume_safety)")
+#define REDOP_AVX512_ __attribute__((target("avx512f"), min_vector_width(512)))
+
+#else
+/* Only flags that change no predefined macro belong here: after one that does, such as O3 or
+ * no-fast-math, gcc drops the rest of the macro that it is expanding. */
+#define REDOP_OPTIONS_BEGIN_                                                                       \
+    _Pragma("GCC push_options")                                                                    \
+    _Pragma("GCC optimize(\"tree-vectorize,vect-cost-model=dynamic,fp-contract=off\")")
+#define REDOP_OPTIONS_END_ _Pragma("GCC pop_options")
+#define REDOP_INDEPENDENT_ _Pragma("GCC ivdep")
+#define REDOP_AVX512_ __attribute__((target("avx512f,prefer-vector-width=512")))
+#endif
+
+#define REDOP_AVX2_ __attribute__((target("avx2")))
+
+#define REDOP_SCOPE_BEGIN_                                                                         \
+    _Pragma("GCC diagnostic push")                                                                 \
+    _Pragma("GCC diagnostic ignored \"-Wunused-parameter\"")                                       \
+    _Pragma("GCC diagnostic ignored \"-Woverlength-strings\"")                                     \
+    REDOP_OPTIONS_BEGIN_
+#define REDOP_SCOPE_END_ REDOP_OPTIONS_END_ _Pragma("GCC diagnostic pop")
+
+/* Element i of a run whose elements are size bytes apart. */
+#define REDOP_AT_(type, base, i, size)                                                             \
+    REDOP_CAST_(type *, REDOP_CAST_(void *, REDOP_CAST_(char *, base) + (i) * (size)))
+#define REDOP_CONST_AT_(type, base, i, size)                                                       \
+    REDOP_CAST_(const type *,                                                                      \
+                REDOP_CAST_(const void *, REDOP_CAST_(const char *, base) + (i) * (size)))
+
+#define REDOP_BODY_VALUE_(name)                                                                    \
+    const name##_elem *redop_a = REDOP_CAST_(const name##_elem *, redop_left);                     \
+    const name##_elem *redop_b = REDOP_CAST_(const name##_elem *, redop_right);                    \
+    name##_elem *redop_c = REDOP_CAST_(name##_elem *, redop_out);                                  \
+    REDOP_INDEPENDENT_                                                                             \
+    for (size_t redop_i = 0; redop_i < redop_count; redop_i++)                                     \
+        redop_c[redop_i] = name##_combine(redop_a[redop_i], redop_b[redop_i], redop_s);
+
+#define REDOP_BODY_POINTER_(name)                                                                  \
+    for (size_t redop_i = 0; redop_i < redop_count; redop_i++)                                     \
+        name##_combine(REDOP_CONST_AT_(name##_elem, redop_left, redop_i, redop_size),              \
+                       REDOP_AT_(name##_elem, redop_out, redop_i, redop_size), redop_size, redop_s);
+
+#define REDOP_BODY_RUN_(name)                                                                      \
+    name##_combine(REDOP_CAST_(const name##_elem *, redop_left),                                   \
+                   REDOP_CAST_(name##_elem *, redop_out), redop_count, redop_size, redop_s);
+
+/* flatten: a helper that stayed a call would keep the baseline's instructions. */
+#define REDOP_LOOP_(name, form, isa, attributes)                                                   \
+    attributes __attribute__((flatten)) static int redop_##isa##_##name(                           \
+        const void *redop_left, const void *redop_right, void *redop_out, size_t redop_count,      \
+        size_t redop_size, const void *__restrict redop_state)                                     \
+    {                                                                                              \
+        const name##_state *redop_s = REDOP_CAST_(const name##_state *, redop_state);              \
+        (void)redop_right;                                                                         \
+        (void)redop_size;                                                                          \
+        REDOP_BODY_##form##_(name)                                                                 \
+        return 0;                                                                                  \
+    }
+
+#ifdef __x86_64__
+#define REDOP_LOOPS_(name, form)                                                                   \
+    REDOP_LOOP_(name, form, baseline, )                                                            \
+    REDOP_LOOP_(name, form, avx2, REDOP_AVX2_)                                                     \
+    REDOP_LOOP_(name, form, avx512, REDOP_AVX512_)
+#define REDOP_LOOP_TABLE_(name) {redop_baseline_##name, redop_avx2_##name, redop_avx512_##name}
+#else
+#define REDOP_LOOPS_(name, form) REDOP_LOOP_(name, form, baseline, )
+#define REDOP_LOOP_TABLE_(name) {redop_baseline_##name}
+#endif
+/* clang-format on */
+
+#endif

@@ -1,0 +1,33 @@
+/* Not for direct use. MPIs differ in their handles, so a program must use the MPI that redop was
+ * built with. The library defines one of these symbols, and each program refers to the one for its
+ * own mpi.h: a mismatch is a link error that names the redop to look for. */
+#ifndef REDOP_DETAIL_MPI_ABI_H
+#define REDOP_DETAIL_MPI_ABI_H
+
+#include <mpi.h>
+
+#if defined(OPEN_MPI)
+#define REDOP_MPI_ABI_ redop_built_for_open_mpi
+#elif defined(MPICH_VERSION)
+#define REDOP_MPI_ABI_ redop_built_for_mpich
+#else
+#define REDOP_MPI_ABI_ redop_built_for_other_mpi
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+extern __attribute__((visibility("default"))) const char REDOP_MPI_ABI_;
+
+/* A program that only loads redop with dlopen defines REDOP_NO_LINK_CHECK. Device passes of nvcc
+ * and of OpenMP offloading never see the library either. */
+#if !defined(REDOP_NO_LINK_CHECK) && !defined(__CUDA_ARCH__)
+static const char *const redop_mpi_abi_ __attribute__((used)) = &REDOP_MPI_ABI_;
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

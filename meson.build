@@ -1,0 +1,66 @@
+project('redop', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+
+# dependency('mpi') cannot be told which MPI to take, so ask for each by name.
+mpi_choice = get_option('mpi')
+compiler_has_mpi = cc.links('#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }',
+                            name: 'the compiler is an MPI wrapper')
+mpi_module = ''
+if mpi_choice == 'wrapper' or (mpi_choice == 'auto' and compiler_has_mpi)
+  if not compiler_has_mpi
+    error('-Dmpi=wrapper needs CC to be an MPI wrapper compiler, such as mpicc')
+  endif
+  mpi_dep = declare_dependency()
+else
+  foreach choice, module : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
+    if mpi_module == '' and mpi_choice in ['auto', choice]
+      mpi_dep = dependency(module, method: 'pkg-config', include_type: 'system', required: false)
+      mpi_module = mpi_dep.found() ? module : ''
+    endif
+  endforeach
+  if mpi_module == ''
+    error('pkg-config finds no MPI for -Dmpi=' + mpi_choice + ': install its development ' +
+          'package, or set CC to its wrapper compiler and use -Dmpi=wrapper')
+  endif
+endif
+mpi_family = 'other'
+foreach family, macro : {'openmpi': 'OPEN_MPI', 'mpich': 'MPICH_VERSION'}
+  if cc.get_define(macro, prefix: '#include <mpi.h>', dependencies: mpi_dep) != ''
+    mpi_family = family
+  endif
+endforeach
+
+ffi_dep = dependency('libffi')
+threads_dep = dependency('threads')
+m_dep = cc.find_library('m', required: false)
+dl_dep = cc.find_library('dl', required: false)
+rt_dep = cc.find_library('rt', required: false)
+
+public_include = include_directories('include')
+private_include = include_directories('include', 'src', 'trampolines')
+
+# Each folder of the library adds to these.
+library_sources = []
+library_args = []
+library_deps = [mpi_dep, ffi_dep, threads_dep, m_dep, dl_dep, rt_dep]
+
+subdir('trampolines')
+subdir('src')
+install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
+subdir('packaging')
+subdir('bench')
+
+with_tests = get_option('tests').enabled()
+if with_tests or get_option('examples')
+  subdir('examples')
+endif
+if with_tests
+  subdir('tests')
+endif

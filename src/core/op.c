@@ -1,0 +1,154 @@
+/* Makes ops, and gives MPI a way to call them. */
+#include "core/op.h"
+#include "core/lifetime.h"
+#include "core/objects.h"
+#include "core/runtime.h"
+#include "core/settings.h"
+
+#include <stdlib.h>
+
+#if MPI_VERSION >= 4
+typedef MPI_Count call_length;
+#define CREATE_MPI_OP(entry, commutes, op)                                                         \
+    RDP_MPI(MPI_Op_create_c, (MPI_User_function_c *)(void (*)(void))(entry), commutes, op)
+#else
+typedef int call_length;
+#define CREATE_MPI_OP(entry, commutes, op)                                                         \
+    RDP_MPI(MPI_Op_create, (MPI_User_function *)(void (*)(void))(entry), commutes, op)
+#endif
+
+enum { TRAMPOLINE_ANY = -1, TRAMPOLINE_LIBFFI, TRAMPOLINE_STATIC };
+static const char *const trampoline_names[] = {"libffi", "static", NULL};
+
+static _Thread_local rdp_capture *current_capture;
+
+rdp_capture *rdp_op_capture(rdp_capture *capture)
+{
+    rdp_capture *previous = current_capture;
+    current_capture = capture;
+    return previous;
+}
+
+static __attribute__((cold, noinline)) void report(const redop_op *op, int status)
+{
+    if (current_capture && current_capture->op == op)
+        current_capture->status = status;
+    else
+        rdp_raise(status);
+}
+
+static void called_by_mpi(void *in, void *inout, void *length, void *type, void *context)
+{
+    call_length count = *(const call_length *)length;
+    if (count <= 0)
+        return;
+    int status = rdp_op_apply(context, in, inout, (size_t)count, *(const MPI_Datatype *)type);
+    if (status)
+        report(context, status);
+}
+
+static int bind_trampoline(rdp_trampoline *trampoline)
+{
+    int kind = TRAMPOLINE_ANY;
+    int status = rdp_setting_choice("REDOP_TRAMPOLINE", trampoline_names, &kind);
+    if (status)
+        return status;
+    if (kind != TRAMPOLINE_STATIC && rdp_closure_bind(trampoline))
+        return REDOP_SUCCESS;
+    if (kind == TRAMPOLINE_LIBFFI)
+        return RDP_FAIL(REDOP_ERR_NO_MEMORY, "libffi cannot allocate a closure: unset "
+                                             "REDOP_TRAMPOLINE to fall back on compiled thunks");
+    if (rdp_thunk_bind(trampoline))
+        return REDOP_SUCCESS;
+    rdp_lifetime_sweep_all();
+    if (rdp_thunk_bind(trampoline))
+        return REDOP_SUCCESS;
+    return RDP_FAIL(REDOP_ERR_LIMIT, "all %d compiled thunks are in use, and %s: free some ops",
+                    RDP_THUNK_COUNT,
+                    kind == TRAMPOLINE_STATIC ? "REDOP_TRAMPOLINE=static rules out libffi"
+                                              : "libffi cannot allocate a closure");
+}
+
+int redop_get_trampoline(const char **name)
+{
+    if (!name)
+        return RDP_FAIL(REDOP_ERR_ARG, "redop_get_trampoline: name is NULL");
+    rdp_trampoline trial = {.target = called_by_mpi};
+    int status = bind_trampoline(&trial);
+    if (status)
+        return status;
+    *name = trampoline_names[trial.closure ? TRAMPOLINE_LIBFFI : TRAMPOLINE_STATIC];
+    rdp_trampoline_unbind(&trial);
+    return REDOP_SUCCESS;
+}
+
+static int create_mpi_op(redop_op *op)
+{
+    op->trampoline = (rdp_trampoline){.target = called_by_mpi, .context = op};
+    int status = bind_trampoline(&op->trampoline);
+    if (!status)
+        status = CREATE_MPI_OP(op->trampoline.entry, op->commutes, &op->mpi_op);
+    if (status)
+        rdp_trampoline_unbind(&op->trampoline);
+    return status;
+}
+
+int rdp_op_create(const redop_op *model, uintptr_t code, redop_op **op)
+{
+    redop_op *made = malloc(sizeof *made);
+    if (!made)
+        return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory for an op");
+    *made = *model;
+    int status = made->wraps ? REDOP_SUCCESS : create_mpi_op(made);
+    if (status) {
+        free(made);
+        return status;
+    }
+    made->objects[0] = rdp_object_hold(code);
+    made->objects[1] = made->kernel ? NULL : rdp_object_hold((uintptr_t)made->free_data);
+    rdp_lifetime_begin(made);
+    *op = made;
+    return REDOP_SUCCESS;
+}
+
+int rdp_op_check_create(const char *caller, unsigned flags, redop_op *const *op)
+{
+    if (!op)
+        return RDP_FAIL(REDOP_ERR_ARG, "%s: op is NULL: pass the address of a redop_op *", caller);
+    if (flags & ~REDOP_COMMUTES)
+        return RDP_FAIL(REDOP_ERR_ARG, "%s: unknown flags 0x%x: pass 0 or REDOP_COMMUTES", caller,
+                        flags);
+    return rdp_runtime_require(caller);
+}
+
+int rdp_op_check(const char *caller, const redop_op *op)
+{
+    if (!op)
+        return RDP_FAIL(REDOP_ERR_ARG, "%s: op is NULL", caller);
+    return rdp_runtime_require(caller);
+}
+
+int redop_create(redop_fn *fn, void *data, void (*free_data)(void *), unsigned flags, redop_op **op)
+{
+    if (!fn)
+        return RDP_FAIL(REDOP_ERR_ARG, "redop_create: fn is NULL");
+    int status = rdp_op_check_create("redop_create", flags, op);
+    if (status)
+        return status;
+    redop_op model = {.fn = fn,
+                      .data = data,
+                      .free_data = free_data,
+                      .commutes = flags & REDOP_COMMUTES,
+                      .type = MPI_DATATYPE_NULL};
+    return rdp_op_create(&model, (uintptr_t)fn, op);
+}
+
+MPI_Op redop_mpi_op(const redop_op *op)
+{
+    return op ? op->mpi_op : MPI_OP_NULL;
+}
+
+MPI_Datatype redop_mpi_type(const redop_op *op)
+{
+    return op ? op->type : MPI_DATATYPE_NULL;
+}

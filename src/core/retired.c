@@ -1,0 +1,205 @@
+#include "core/retired.h"
+#include "core/runtime.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A quick sweep gives up after this many looks that find nothing. */
+enum { QUICK_MISSES = 8, FIRST_BUCKETS = 64 };
+
+/* Never held across an MPI call that takes the MPI's own big lock: a callback that runs under that
+ * lock may free an op. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static rdp_link retired = RDP_LIST_INIT(retired);
+static size_t retired_count;
+static size_t held_count, most_held; /* MPI_Ops of ours that are not known to be dead */
+
+static redop_op *first_buckets[FIRST_BUCKETS];
+static redop_op **buckets = first_buckets;
+static size_t bucket_count = FIRST_BUCKETS;
+
+static redop_op **bucket_of(MPI_Fint index)
+{
+    return &buckets[((uint32_t)index * UINT64_C(0x9e3779b97f4a7c15) >> 32) % bucket_count];
+}
+
+static void put_in_bucket(redop_op *op)
+{
+    redop_op **bucket = bucket_of(op->index);
+    op->next_in_bucket = *bucket;
+    *bucket = op;
+}
+
+/* Without memory for more buckets the chains grow, and nothing fails. */
+static void grow_buckets(void)
+{
+    redop_op **larger = calloc(bucket_count * 4, sizeof *larger);
+    if (!larger)
+        return;
+    if (buckets != first_buckets)
+        free(buckets);
+    buckets = larger;
+    bucket_count *= 4;
+    for (rdp_link *link = retired.next; link != &retired; link = link->next)
+        put_in_bucket(RDP_MEMBER(link, redop_op, link));
+}
+
+/* The caller holds the lock, and knows that no op that was freed with this index lives. */
+static bool take_index(MPI_Fint index, rdp_link *dead)
+{
+    bool found = false;
+    for (redop_op **place = bucket_of(index); *place;) {
+        redop_op *op = *place;
+        if (op->index != index) {
+            place = &op->next_in_bucket;
+            continue;
+        }
+        *place = op->next_in_bucket;
+        rdp_list_remove(&op->link);
+        rdp_list_append(dead, &op->link);
+        retired_count--;
+        held_count--;
+        found = true;
+    }
+    return found;
+}
+
+#ifdef OPEN_MPI
+
+/* MPI_Op_f2c only reads a table, so it may run under the lock. */
+static bool take_if_vacant(MPI_Fint index, rdp_link *dead)
+{
+    return PMPI_Op_f2c(index) == NULL && take_index(index, dead);
+}
+
+static void look_at_freed(MPI_Fint index, rdp_link *dead)
+{
+    pthread_mutex_lock(&lock);
+    take_if_vacant(index, dead);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Survivors go to the back, so quick sweeps reach every op in turn. */
+static void sweep(bool thorough, rdp_link *dead)
+{
+    pthread_mutex_lock(&lock);
+    size_t misses = 0;
+    while (misses < retired_count && (thorough || misses < QUICK_MISSES)) {
+        rdp_link *oldest = retired.next;
+        if (take_if_vacant(RDP_MEMBER(oldest, redop_op, link)->index, dead))
+            continue;
+        rdp_list_remove(oldest);
+        rdp_list_append(&retired, oldest);
+        misses++;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+#else
+
+static void never_called(void *in, void *inout, int *length, MPI_Datatype *type)
+{
+    (void)in;
+    (void)inout;
+    (void)length;
+    (void)type;
+}
+
+/* MPICH hands out the handle that died last, so the sweep that follows finds it first. */
+static void look_at_freed(MPI_Fint index, rdp_link *dead)
+{
+    (void)index;
+    (void)dead;
+}
+
+/* Draws handles from MPICH's stack of dead ones, and puts them back in the same order. */
+static void probe(size_t allowed_misses, size_t most_hits, rdp_link *dead)
+{
+    MPI_Op few[2 * QUICK_MISSES];
+    size_t capacity = allowed_misses + most_hits;
+    MPI_Op *many = capacity > sizeof few / sizeof *few ? malloc(capacity * sizeof *many) : NULL;
+    MPI_Op *probes = many ? many : few;
+    if (!many)
+        capacity = sizeof few / sizeof *few;
+
+    size_t drawn = 0, misses = 0;
+    bool any_left = true;
+    while (any_left && drawn < capacity && misses < allowed_misses &&
+           PMPI_Op_create(never_called, 1, &probes[drawn]) == MPI_SUCCESS) {
+        MPI_Fint index = MPI_Op_c2f(probes[drawn++]);
+        pthread_mutex_lock(&lock);
+        misses += !take_index(index, dead);
+        any_left = retired_count > 0;
+        pthread_mutex_unlock(&lock);
+    }
+    while (drawn > 0)
+        PMPI_Op_free(&probes[--drawn]);
+    free(many);
+}
+
+/* Other dead handles can bury ours, so now and then a sweep goes deep. The quick sweeps since the
+ * last one pay for it. The depth doubles while nothing turns up, to get under the program's own. */
+static void sweep(bool thorough, rdp_link *dead)
+{
+    static size_t credit, extra_depth = 64;
+    pthread_mutex_lock(&lock);
+    size_t waiting = retired_count;
+    size_t depth = most_held + extra_depth;
+    bool deep = waiting > 0 && (thorough || ++credit >= depth);
+    if (deep)
+        credit = 0;
+    pthread_mutex_unlock(&lock);
+    if (waiting == 0)
+        return;
+    probe(deep ? depth : QUICK_MISSES, waiting, dead);
+    if (deep && !thorough) {
+        pthread_mutex_lock(&lock);
+        if (retired_count >= waiting && extra_depth < 4096)
+            extra_depth *= 2;
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+#endif
+
+void rdp_retired_note_created(redop_op *op, rdp_link *dead)
+{
+    op->index = MPI_Op_c2f(op->mpi_op);
+    pthread_mutex_lock(&lock);
+    if (rdp_mpi_is_known())
+        take_index(op->index, dead);
+    if (++held_count > most_held)
+        most_held = held_count;
+    pthread_mutex_unlock(&lock);
+}
+
+void rdp_retired_add(redop_op *op, rdp_link *dead)
+{
+    MPI_Op mpi_op = op->mpi_op;
+    MPI_Fint index = op->index;
+    /* Listed first, so that a thread that is given the index next finds it. */
+    pthread_mutex_lock(&lock);
+    if (retired_count >= bucket_count)
+        grow_buckets();
+    rdp_list_append(&retired, &op->link);
+    put_in_bucket(op);
+    retired_count++;
+    pthread_mutex_unlock(&lock);
+    MPI_Op_free(&mpi_op);
+    if (rdp_mpi_is_known())
+        look_at_freed(index, dead);
+}
+
+void rdp_retired_sweep(bool thorough, rdp_link *dead)
+{
+    if (rdp_mpi_is_known())
+        sweep(thorough, dead);
+}
+
+void rdp_retired_take_all(rdp_link *dead)
+{
+    pthread_mutex_lock(&lock);
+    while (retired_count > 0)
+        take_index(RDP_MEMBER(retired.next, redop_op, link)->index, dead);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,36 @@
+/* The library's view of MPI's life: whether it runs, which one it is, and when it ends. */
+#ifndef RDP_RUNTIME_H
+#define RDP_RUNTIME_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef enum rdp_stage {
+    /* Among the MPI_COMM_SELF callbacks. MPI works, and the program may still use redop. */
+    RDP_STAGE_MPI_USABLE,
+    /* After all of those. Nothing can call an op any more, and MPI may refuse calls. */
+    RDP_STAGE_OPS,
+    /* After the ops are gone, for what they stood on. */
+    RDP_STAGE_DEVICES,
+    RDP_STAGE_COUNT
+} rdp_stage;
+
+extern atomic_bool rdp_running;
+int rdp_runtime_start(const char *caller);
+
+/* Succeeds between MPI_Init and the end of MPI_Finalize. caller is named in the message. */
+static inline int rdp_runtime_require(const char *caller)
+{
+    return atomic_load_explicit(&rdp_running, memory_order_acquire) ? 0 : rdp_runtime_start(caller);
+}
+
+/* MPI takes calls now. */
+bool rdp_mpi_usable(void);
+
+/* The MPI that runs is Open MPI or MPICH itself, not a derivative or an ABI wrapper. */
+bool rdp_mpi_is_known(void);
+
+/* Has MPI_Finalize call hook once, newest first within a stage, however often it is given. */
+void rdp_at_finalize(rdp_stage stage, void (*hook)(void));
+
+#endif

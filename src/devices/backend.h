@@ -1,0 +1,77 @@
+/* An accelerator kind: one table of functions, with one folder behind it. All that is the same for
+ * every kind (choosing a device, chunking, staging, the collectives) is written once above this. */
+#ifndef RDP_BACKEND_H
+#define RDP_BACKEND_H
+
+#include "devices/kernel.h"
+
+/* The most sources that one fold takes. */
+#define RDP_MAX_SOURCES 8
+
+typedef enum rdp_space {
+    RDP_SPACE_HOST,   /* ordinary memory, or pinned when redop allocates it */
+    RDP_SPACE_DEVICE, /* memory that the device's kernels can address */
+} rdp_space;
+
+/* Names device memory to another process on the node. Plain bytes, sent as they are. */
+typedef struct rdp_export {
+    unsigned char handle[64];
+    uint64_t offset; /* from the start of the allocation that the handle names */
+} rdp_export;
+
+/* Each function is thread-safe, returns a redop code with a message, and leaves the caller's own
+ * device context as it found it. `index` has passed `open`. Work on a queue runs in order and is
+ * complete only after `wait`. The NULL queue is the device's default one. */
+typedef struct rdp_backend {
+    const char *name;
+
+    /* REDOP_ERR_NO_DEVICE, with the reason, in place of a count of 0. These two open nothing. */
+    int (*count)(int *count);
+    int (*describe)(int index, char *name, size_t size);
+
+    /* Readies a device until MPI_Finalize. kernel is NULL for an op that only stages. On success
+     * *program is what `fold` needs, valid while the kernel op lives. */
+    int (*open)(int index, const rdp_kernel *kernel, void **program);
+
+    /* Whose memory this is. An error if it is another device's and out of this one's reach. */
+    int (*locate)(int index, const void *pointer, size_t bytes, rdp_space *space);
+
+    int (*allocate)(int index, rdp_space space, size_t bytes, void **pointer);
+    void (*release)(int index, rdp_space space, void *pointer);
+
+    int (*queue_create)(int index, void **queue);
+    void (*queue_destroy)(int index, void *queue);
+    int (*wait)(int index, void *queue);
+
+    int (*copy)(int index, void *queue, void *to, rdp_space to_space, const void *from,
+                rdp_space from_space, size_t bytes);
+
+    /* out = sources[0] (op) (sources[1] (op) (... sources[n - 1])) on whole elements in device
+     * memory, for 2 <= n <= RDP_MAX_SOURCES. out may equal the last source; in the value form it
+     * may equal any. A pointer form starts from a copy of the last source. */
+    int (*fold)(int index, void *queue, void *program, const rdp_kernel *kernel,
+                const void *const *sources, int n, void *out, size_t count);
+
+    /* Sharing between a node's processes; all NULL if the kind has none. export fails for memory
+     * that cannot be shared. Importers close before the owner frees. */
+    int (*export_memory)(int index, const void *pointer, rdp_export *name);
+    int (*import_memory)(int index, const rdp_export *name, void **pointer);
+    void (*close_import)(int index, const rdp_export *name, void *pointer);
+
+    /* Whether MPI's messages take this kind's device pointers. NULL if they never do. */
+    int (*mpi_takes_device_memory)(bool *takes);
+} rdp_backend;
+
+extern const rdp_backend rdp_cuda_backend;
+extern const rdp_backend rdp_mic_backend;
+
+/* An op's tie to one device, from redop_set_device or redop_set_staging. */
+typedef struct rdp_binding {
+    const rdp_backend *backend;
+    int index;
+    void *program;
+    bool combines; /* on the device; false if the op only stages through the host */
+    void *queue;   /* the caller's, from redop_set_stream */
+} rdp_binding;
+
+#endif

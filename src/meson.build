@@ -1,0 +1,29 @@
+subdir('core')
+subdir('devices')
+subdir('coll')
+subdir('ops')
+
+version_script = meson.current_source_dir() / 'redop.map'
+
+# nodelete: MPI keeps pointers to callbacks in here, whatever a plugin host closes.
+libredop = library('redop', library_sources,
+  c_args: library_args,
+  include_directories: private_include,
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+
+redop_dep = declare_dependency(
+  link_with: libredop,
+  include_directories: public_include,
+  dependencies: mpi_dep,
+)
+meson.override_dependency('redop', redop_dep)
+
+subdir('preload')
+subdir('fortran')
