@@ -60,10 +60,19 @@ typedef struct rdp_backend {
 
     /* Whether MPI's messages take this kind's device pointers. NULL if they never do. */
     int (*mpi_takes_device_memory)(bool *takes);
+
+    /* copy and fold are complete on return, so queues and pinned memory gain nothing. */
+    bool synchronous;
 } rdp_backend;
 
 extern const rdp_backend rdp_cuda_backend;
 extern const rdp_backend rdp_mic_backend;
+
+/* The table of an accelerator kind; an error for any other kind, or one left out of the build. */
+int rdp_backend_of(const char *caller, redop_device kind, const rdp_backend **backend);
+
+/* REDOP_ERR_NO_DEVICE unless the back end has a device with this index. */
+int rdp_backend_check_index(const rdp_backend *backend, int index);
 
 /* An op's tie to one device, from redop_set_device or redop_set_staging. */
 typedef struct rdp_binding {

@@ -1,4 +1,5 @@
-library_sources += files('kernel.c', 'layout.c')
+library_sources += files('backend.c', 'binding.c', 'combine.c', 'kernel.c', 'layout.c', 'mirror.c',
+                         'registry.c', 'scratch.c', 'staging.c')
 
 subdir('cpu')
 subdir('cuda')

@@ -2,9 +2,12 @@
 #ifndef RDP_CPU_H
 #define RDP_CPU_H
 
-#include "devices/kernel.h"
+#include "devices/backend.h"
 
 extern const rdp_device rdp_cpu;
+
+/* Has only name, count and describe. */
+extern const rdp_backend rdp_cpu_listing;
 
 /* The REDOP_ISA_*_ value in force: REDOP_ISA's, or else the best that this CPU has. */
 int rdp_cpu_isa(int *isa);

@@ -1,0 +1,78 @@
+/* Ties ops to accelerators. */
+#include "devices/combine.h"
+#include "devices/cpu/cpu.h"
+#include "devices/staging.h"
+
+#include <stdlib.h>
+
+static void unbind(redop_op *op)
+{
+    free(op->binding);
+    op->binding = NULL;
+    op->device = op->kernel ? &rdp_cpu : NULL;
+}
+
+static const rdp_device combining = {.apply = rdp_combine_on_device, .detach = unbind};
+static const rdp_device staging = {.apply = rdp_combine_staged, .detach = unbind};
+
+static int bind(const char *caller, redop_op *op, redop_device kind, int index, bool combines)
+{
+    if (kind == REDOP_DEVICE_CPU) {
+        int status = rdp_backend_check_index(&rdp_cpu_listing, index);
+        if (!status && op->binding && (combines || !op->binding->combines))
+            unbind(op);
+        return status;
+    }
+    rdp_binding next = {.index = index, .combines = combines};
+    int status = rdp_backend_of(caller, kind, &next.backend);
+    if (status)
+        return status;
+    if (combines && !op->kernel)
+        return RDP_FAIL(REDOP_ERR_NO_DEVICE,
+                        "%s: only a kernel op can combine on %s: write it with REDOP_KERNEL, or "
+                        "use redop_set_staging to combine device memory on the host",
+                        caller, next.backend->name);
+    if (!combines && op->binding && op->binding->combines)
+        return RDP_FAIL(REDOP_ERR_ARG,
+                        "%s: the op combines on %s device %d: move it to REDOP_DEVICE_CPU first",
+                        caller, op->binding->backend->name, op->binding->index);
+    status = next.backend->open(index, combines ? op->kernel : NULL, &next.program);
+    if (status)
+        return status;
+
+    rdp_binding *binding = op->binding ? op->binding : calloc(1, sizeof *binding);
+    if (!binding)
+        return RDP_FAIL(REDOP_ERR_NO_MEMORY, "%s: no memory to record the device", caller);
+    if (binding->backend == next.backend && binding->index == index)
+        next.queue = binding->queue;
+    *binding = next;
+    op->binding = binding;
+    op->device = combines ? &combining : &staging;
+    return REDOP_SUCCESS;
+}
+
+int redop_set_device(redop_op *op, redop_device kind, int index)
+{
+    int status = rdp_op_check(__func__, op);
+    return status ? status : bind(__func__, op, kind, index, true);
+}
+
+int redop_set_staging(redop_op *op, redop_device kind, int index)
+{
+    int status = rdp_op_check(__func__, op);
+    return status ? status : bind(__func__, op, kind, index, false);
+}
+
+int redop_set_stream(redop_op *op, void *stream)
+{
+    int status = rdp_op_check(__func__, op);
+    if (status)
+        return status;
+    if (op->binding && !op->binding->backend->synchronous)
+        op->binding->queue = stream;
+    else if (stream)
+        return RDP_FAIL(REDOP_ERR_ARG,
+                        "redop_set_stream: the op has no CUDA device: call redop_set_device or "
+                        "redop_set_staging first");
+    return REDOP_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* Combines device memory on the host, for redop_set_staging. */
+#ifndef RDP_STAGING_H
+#define RDP_STAGING_H
+
+#include "devices/backend.h"
+
+/* An rdp_device's apply, for a closure, a wrapped op or a CPU kernel with a binding. */
+int rdp_combine_staged(const redop_op *op, const void *in, void *inout, size_t count,
+                       MPI_Datatype type);
+
+#endif
