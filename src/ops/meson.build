@@ -1,0 +1,2 @@
+library_sources += files('create.c', 'exact.c', 'exact_add.c', 'extremum.c', 'half.c', 'moments.c',
+                         'record.c', 'top_k.c')
