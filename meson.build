@@ -2,7 +2,10 @@ project('redop', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: [
+    'c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2',
+    'default_library=both',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -43,6 +46,18 @@ m_dep = cc.find_library('m', required: false)
 dl_dep = cc.find_library('dl', required: false)
 rt_dep = cc.find_library('rt', required: false)
 
+# Installed files find each other by relative paths, so the prefix can be moved. A folder that is
+# outside the prefix is absolute, and `/` then drops what stands before it.
+way_to_prefix = {}
+foreach folder : ['bindir', 'libdir']
+  steps = []
+  foreach _ : get_option(folder).split('/')
+    steps += '..'
+  endforeach
+  way_to_prefix += {folder: get_option(folder).startswith('/') ? get_option('prefix') : '/'.join(steps)}
+endforeach
+bindir_rpath = '$ORIGIN' / way_to_prefix['bindir'] / get_option('libdir')
+
 public_include = include_directories('include')
 private_include = include_directories('include', 'src', 'trampolines')
 
@@ -55,9 +70,11 @@ subdir('trampolines')
 subdir('src')
 install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
 subdir('packaging')
-subdir('bench')
 
 with_tests = get_option('tests').enabled()
+if with_tests or not meson.is_subproject()
+  subdir('bench')
+endif
 if with_tests or get_option('examples')
   subdir('examples')
 endif

@@ -6,6 +6,7 @@ subdir('ops')
 version_script = meson.current_source_dir() / 'redop.map'
 
 # nodelete: MPI keeps pointers to callbacks in here, whatever a plugin host closes.
+# c_std: a subproject would otherwise get its parent's.
 libredop = library('redop', library_sources,
   c_args: library_args,
   include_directories: private_include,
@@ -15,6 +16,7 @@ libredop = library('redop', library_sources,
   link_depends: version_script,
   version: meson.project_version(),
   soversion: 0,
+  override_options: ['c_std=c11'],
   install: true,
 )
 

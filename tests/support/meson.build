@@ -25,3 +25,7 @@ harness_dep = declare_dependency(
 )
 
 rank_counts = ['1', '2', '3', '4', '7']
+
+# For tests written in Python, which import toolbox.
+script_python = find_program('/usr/bin/python3', 'python3')
+script_env = {'PYTHONPATH': meson.current_source_dir(), 'PYTHONDONTWRITEBYTECODE': '1'}

@@ -20,10 +20,14 @@ extern "C" {
 
 extern __attribute__((visibility("default"))) const char REDOP_MPI_ABI_;
 
-/* A program that only loads redop with dlopen defines REDOP_NO_LINK_CHECK. Device passes of nvcc
- * and of OpenMP offloading never see the library either. */
+/* The reference is in a constructor because --gc-sections would drop it from anywhere else. A
+ * program that only loads redop with dlopen defines REDOP_NO_LINK_CHECK, and is checked at its first
+ * call. nvcc's device pass never sees the library either. */
 #if !defined(REDOP_NO_LINK_CHECK) && !defined(__CUDA_ARCH__)
-static const char *const redop_mpi_abi_ __attribute__((used)) = &REDOP_MPI_ABI_;
+__attribute__((constructor)) static void redop_require_same_mpi_(void)
+{
+    __asm__ __volatile__("" : : "r"(&REDOP_MPI_ABI_));
+}
 #endif
 
 #ifdef __cplusplus

@@ -1,0 +1,3 @@
+repo:
+  namespace: redop
+  api: v2.0

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.17)
+project(app ${LANGUAGE})
+
+find_package(redop 99 QUIET)
+if(redop_FOUND)
+  message(FATAL_ERROR "redop claims to be version 99")
+endif()
+find_package(redop 0.1 REQUIRED)
+find_package(redop REQUIRED)
+
+set_source_files_properties(app.c PROPERTIES LANGUAGE ${LANGUAGE})
+add_executable(app app.c)
+target_link_libraries(app redop::redop)
+add_executable(app-static app.c)
+target_link_libraries(app-static redop::static)

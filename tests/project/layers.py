@@ -1,0 +1,54 @@
+"""Includes run one way: preload, fortran, ops -> coll -> devices -> core -> trampolines."""
+
+import re
+
+from toolbox import ROOT, expect_none
+
+CORE = {"src/core", "trampolines", "include"}
+DEVICES = CORE | {"src/devices"}
+COLL = DEVICES | {"src/coll"}
+BACK_ENDS = {"src/devices/cpu", "src/devices/cuda", "src/devices/mic"}
+
+# What each folder may include besides its own files.
+ALLOWED = {
+    "include": set(),
+    "trampolines": set(),
+    "src/core": CORE,
+    "src/devices": DEVICES | BACK_ENDS,
+    "src/devices/cpu": DEVICES,
+    "src/devices/cuda": DEVICES | {"src/devices/cpu"},
+    "src/devices/mic": DEVICES | {"src/devices/cpu"},
+    "src/coll": COLL,
+    "src/ops": {"include"},
+    "src/preload": COLL,
+    "src/fortran": COLL,
+    "offload": {"include"},
+    "bench": {"include"},
+    "examples": {"include"},
+}
+
+
+def layer(path):
+    folders = [folder for folder in ALLOWED if path.is_relative_to(ROOT / folder)]
+    return max(folders, key=len, default=None)
+
+
+def included_by(path):
+    for name in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(), re.M):
+        places = (path.parent, ROOT / "include", ROOT / "src", ROOT / "trampolines")
+        if found := [place / name for place in places if (place / name).is_file()]:
+            yield found[0].resolve()
+
+
+def faults():
+    for top in sorted({folder.split("/")[0] for folder in ALLOWED}):
+        for path in (ROOT / top).rglob("*.[ch]*"):
+            own = layer(path)
+            assert own, f"{path} is in no layer"
+            for header in included_by(path):
+                if layer(header) not in ALLOWED[own] | {own}:
+                    yield f"{path.relative_to(ROOT)} includes {header.relative_to(ROOT)}"
+
+
+assert ROOT / "src/core/op.h" in included_by(ROOT / "src/core/op.c")
+expect_none(faults())

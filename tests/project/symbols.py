@@ -1,0 +1,34 @@
+"""libredop.so exports what the headers declare and nothing else, and needs few libraries.
+
+symbols.py LIBRARY
+"""
+
+import re
+import sys
+
+from toolbox import ROOT, dynamic_entries, expect_none, run
+
+library = sys.argv[1]
+declared = set()
+for header in (ROOT / "include").rglob("*.h"):
+    text = re.sub(r"/\*.*?\*/|^#define REDOP_API.*?$", "", header.read_text(), flags=re.S | re.M)
+    declared |= set(re.findall(r"\bREDOP_API\b[^;(]*?\b(redop_\w+)\s*[(;\[]", text))
+assert "redop_create" in declared
+
+rows = [line.split() for line in run("nm", "--dynamic", "--defined-only", library).splitlines()]
+symbols = [name for _, kind, name in rows if kind != "A"]
+exported = {symbol.partition("@")[0] for symbol in symbols}
+markers = {name for name in exported if name.startswith("redop_built_for_")}
+assert len(markers) == 1, markers
+
+unwanted_symbol = re.compile(r"omp_|GOMP_|__kmpc_|__tgt_|cu[A-Z]|cuda[A-Z]|nvrtc")
+unwanted_library = re.compile(r"lib(g?omp|iomp|cuda|nv|stdc\+\+|gfortran)")
+strong = {row.split()[-1] for row in run("nm", "-Du", library).splitlines() if " U " in row}
+
+expect_none(
+    [f"{name} is declared but not exported" for name in sorted(declared - exported)]
+    + [f"{name} is exported but not declared" for name in sorted(exported - declared - markers)]
+    + [f"{symbol} has no version" for symbol in symbols if "@REDOP_" not in symbol]
+    + [f"it needs {name}" for name in strong if unwanted_symbol.match(name)]
+    + [f"it needs {n}" for n in dynamic_entries(library, "NEEDED") if unwanted_library.match(n)]
+)
