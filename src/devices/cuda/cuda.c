@@ -1,0 +1,113 @@
+/* The CUDA back end's table, and its entries that are a call or two. */
+#include "core/objects.h"
+#include "core/settings.h"
+#include "devices/cuda/context.h"
+#include "devices/cuda/memory.h"
+#include "devices/cuda/program.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+static int count_devices(int *count)
+{
+    int status = rdp_cuda_start();
+    if (!status)
+        *count = rdp_cu.device_count;
+    return status;
+}
+
+static int describe(int index, char *name, size_t size)
+{
+    char whole[256] = "";
+    int device;
+    int status = rdp_cuda_device(index, &device);
+    if (!status)
+        status = RDP_CU(cuDeviceGetName, whole, sizeof whole - 1, device);
+    if (!status)
+        snprintf(name, size, "%s", whole);
+    return status;
+}
+
+static int queue_create(int index, void **queue)
+{
+    rdp_cu_stream stream;
+    int status;
+    RDP_CU_ON(status, index, cuStreamCreate, &stream, RDP_CU_STREAM_NON_BLOCKING);
+    if (status)
+        return status;
+    rdp_cuda_context_hold(index);
+    *queue = stream;
+    return REDOP_SUCCESS;
+}
+
+static void queue_destroy(int index, void *queue)
+{
+    if (queue)
+        RDP_CU_DESTROY(index, cuStreamDestroy, queue);
+}
+
+static int wait(int index, void *queue)
+{
+    int status;
+    RDP_CU_ON(status, index, cuStreamSynchronize, queue);
+    return status;
+}
+
+static int copy(int index, void *queue, void *to, rdp_space to_space, const void *from,
+                rdp_space from_space, size_t bytes)
+{
+    /* The driver tells the spaces from the addresses, for managed and imported memory too. */
+    (void)to_space;
+    (void)from_space;
+    int status = REDOP_SUCCESS;
+    if (bytes > 0)
+        RDP_CU_ON(status, index, cuMemcpyAsync, rdp_cuda_address(to), rdp_cuda_address(from), bytes,
+                  queue);
+    return status;
+}
+
+static bool mpi_says_it_takes_cuda(void)
+{
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    /* It says how it was built, not whether the transports in use take device memory. A wrong yes
+     * is a crash, and a wrong no only a slower path. */
+    return false;
+#else
+    void *mpi = rdp_object_hold((uintptr_t)PMPI_Finalize);
+    int (*query)(void);
+    *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    if (!query && mpi)
+        *(void **)&query = dlsym(mpi, "MPIX_Query_cuda_support");
+    bool takes = query && query() == 1;
+    rdp_object_release(mpi);
+    return takes;
+#endif
+}
+
+static int mpi_takes_device_memory(bool *takes)
+{
+    bool answer = mpi_says_it_takes_cuda();
+    int status = rdp_setting_flag("REDOP_CUDA_AWARE_MPI", &answer);
+    if (!status)
+        *takes = answer;
+    return status;
+}
+
+const rdp_backend rdp_cuda_backend = {
+    .name = "CUDA",
+    .count = count_devices,
+    .describe = describe,
+    .open = rdp_cuda_open,
+    .locate = rdp_cuda_locate,
+    .allocate = rdp_cuda_allocate,
+    .release = rdp_cuda_release,
+    .queue_create = queue_create,
+    .queue_destroy = queue_destroy,
+    .wait = wait,
+    .copy = copy,
+    .fold = rdp_cuda_fold,
+    .export_memory = rdp_cuda_export,
+    .import_memory = rdp_cuda_import,
+    .close_import = rdp_cuda_close_import,
+    .mpi_takes_device_memory = mpi_takes_device_memory,
+};
