@@ -1,0 +1,57 @@
+/* The real NVRTC, except that a cubin holds the source which that accepted. The functions that are
+ * not here are found in the real library, which this one links. */
+#include "image.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
+/* redop takes a program from creation to destruction on one thread. */
+static _Thread_local image *current;
+
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name,
+                               int header_count, const char *const *headers,
+                               const char *const *header_names)
+{
+    if (current)
+        abort();
+    current = calloc(1, sizeof *current + strlen(source) + 1);
+    if (!current)
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    memcpy(current->magic, IMAGE_MAGIC, sizeof IMAGE_MAGIC);
+    memcpy(current->source, source, strlen(source) + 1);
+    return REAL(nvrtcCreateProgram)(program, source, name, header_count, headers, header_names);
+}
+
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options)
+{
+    for (int i = 0; i < count; i++)
+        if (strstr(options[i], "=sm_"))
+            current->architecture = (int)strtol(strchr(options[i], '_') + 1, NULL, 10);
+    return REAL(nvrtcCompileProgram)(program, count, options);
+}
+
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size)
+{
+    nvrtcResult result = REAL(nvrtcGetCUBINSize)(program, size);
+    if (!result && *size > 0)
+        *size = sizeof *current + strlen(current->source) + 1;
+    return result;
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin)
+{
+    (void)program;
+    memcpy(cubin, current, sizeof *current + strlen(current->source) + 1);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program)
+{
+    free(current);
+    current = NULL;
+    return REAL(nvrtcDestroyProgram)(program);
+}

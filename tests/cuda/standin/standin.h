@@ -1,0 +1,29 @@
+/* A strict stand-in for the CUDA driver, for machines with no GPU. Where the real one promises
+ * little, this one gives no more:
+ *
+ * - Device memory faults on any host access, and has a guard at each end.
+ * - Queued work runs only when something waits for it.
+ * - A call that needs a current context fails without one.
+ * - What CUDA leaves undefined ends the process, with a message.
+ *
+ * Environment: STANDIN_DEVICES (default 2), STANDIN_VERSION (as from cuDriverGetVersion),
+ * STANDIN_PEERS=0 (no IPC between devices), STANDIN_FAIL=function:code (that function always
+ * fails), STANDIN_LEAKS=fail (the exit status is 1 if anything is still live).
+ *
+ * These functions are the stand-in's own. They are weak, so on a real driver they are NULL. */
+#ifndef STANDIN_H
+#define STANDIN_H
+
+#define STANDIN_CONTROL __attribute__((weak, visibility("default")))
+
+/* After `after` more calls that go through, one call of a function, named without its _v2, returns
+ * code. A NULL function is any that does not destroy something. Code 0 disarms it. */
+STANDIN_CONTROL void standin_fail(const char *function, int after, int code);
+
+/* How often a function was called, named in the same way. */
+STANDIN_CONTROL long standin_calls(const char *function);
+
+/* Allocations, imports, streams, modules and holds on contexts. */
+STANDIN_CONTROL long standin_live(void);
+
+#endif

@@ -1,0 +1,226 @@
+/* Streams and copies. Work runs as late as CUDA allows, so a missing wait gives a wrong result. */
+#include "driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct CUstream_st {
+    owner made;
+    bool blocking; /* ordered with the default stream */
+    struct CUstream_st *next;
+};
+
+static CUstream streams;
+static work *oldest, *newest;
+
+/* The per-thread default stream is modelled as one blocking stream for all threads. */
+static bool is_blocking(CUstream stream)
+{
+    return stream == CU_STREAM_PER_THREAD || stream->blocking;
+}
+
+static CUresult check_stream(CUstream *stream)
+{
+    if (*stream == CU_STREAM_LEGACY)
+        *stream = NULL;
+    if (!*stream || *stream == CU_STREAM_PER_THREAD)
+        return CUDA_SUCCESS;
+    for (CUstream known = streams; known; known = known->next)
+        if (known == *stream && known->made.id == current_context()->id)
+            return CUDA_SUCCESS;
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
+static void run_due(void)
+{
+    bool ran = false;
+    for (work *item = oldest, *newer; item; item = newer) {
+        newer = item->newer;
+        if (!item->due)
+            continue;
+        *(item->older ? &item->older->newer : &oldest) = newer;
+        *(newer ? &newer->older : &newest) = item->older;
+        if (!item->context->fault)
+            item->run(item);
+        free(item);
+        ran = true;
+    }
+    if (ran)
+        memory_check_guards();
+}
+
+CUresult stream_submit(CUstream stream, work *item)
+{
+    CUresult result = check_stream(&stream);
+    if (result) {
+        free(item);
+        return result;
+    }
+    *item = (work){item->run, newest, NULL, current_context(), stream, false};
+    *(newest ? &newest->newer : &oldest) = item;
+    newest = item;
+    return CUDA_SUCCESS;
+}
+
+CUresult stream_finish(CUstream stream)
+{
+    CUresult result = check_stream(&stream);
+    if (result)
+        return result;
+    /* Going back in time: a blocking stream's work follows the default stream's, and that follows
+     * every blocking stream's. */
+    bool follows_default = !stream, follows_blocking = !stream;
+    for (work *item = newest; item; item = item->older) {
+        if (item->context != current_context())
+            continue;
+        if (!item->stream) {
+            item->due = follows_default;
+            follows_blocking |= item->due;
+        } else {
+            item->due = item->stream == stream || (follows_blocking && is_blocking(item->stream));
+            follows_default |= item->due && is_blocking(item->stream);
+        }
+    }
+    run_due();
+    return current_context()->fault;
+}
+
+void context_finish(CUcontext context)
+{
+    for (work *item = newest; item; item = item->older)
+        item->due = item->context == context;
+    run_due();
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    CALL(NEEDS_CONTEXT);
+    context_finish(current_context());
+    return current_context()->fault;
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+    CALL(NEEDS_CONTEXT);
+    return stream_finish(stream);
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    CALL(NEEDS_CONTEXT);
+    if (flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    *stream = allocate_zeroed(sizeof **stream);
+    **stream = (struct CUstream_st){own(), flags == CU_STREAM_DEFAULT, streams};
+    streams = *stream;
+    return CUDA_SUCCESS;
+}
+
+/* Destroying does not wait, so a stream with work left is kept for it. */
+CUresult cuStreamDestroy(CUstream stream)
+{
+    CALL(NEEDS_INIT);
+    CUstream *link = &streams;
+    while (*link && *link != stream)
+        link = &(*link)->next;
+    if (!*link)
+        violation("a stream that does not exist was destroyed");
+    *link = stream->next;
+    disown(stream->made, "a stream");
+    for (const work *item = oldest; item; item = item->newer)
+        if (item->stream == stream)
+            return CUDA_SUCCESS;
+    free(stream);
+    return CUDA_SUCCESS;
+}
+
+typedef struct transfer {
+    work item;
+    CUdeviceptr to, from; /* from is 0 for a fill */
+    size_t bytes;
+    unsigned char value;
+    char staged[];
+} transfer;
+
+static void run_transfer(work *item)
+{
+    const transfer *job = (transfer *)item;
+    char *to, *from;
+    memory_resolve(job->to, job->bytes, &to);
+    memory_resolve(job->from, job->bytes, &from);
+    if (from)
+        memcpy(to, from, job->bytes);
+    else
+        memset(to, job->value, job->bytes);
+}
+
+typedef enum side { EITHER, ON_HOST, ON_DEVICE } side;
+
+static bool fits(CUdeviceptr address, size_t bytes, side wanted)
+{
+    space found = memory_resolve(address, bytes, NULL);
+    return address && found != OUT_OF_BOUNDS &&
+           (wanted == EITHER || (wanted == ON_DEVICE) == (found == DEVICE));
+}
+
+/* A call that is not named Async waits only if it writes host memory or reads pinned memory. */
+static CUresult copy(CUdeviceptr to, side to_side, CUdeviceptr from, side from_side, size_t bytes,
+                     CUstream stream, bool named_async)
+{
+    if (bytes == 0)
+        return CUDA_SUCCESS;
+    if (!fits(to, bytes, to_side) || !fits(from, bytes, from_side))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (to < from + bytes && from < to + bytes)
+        violation("a copy of %zu bytes overlaps itself", bytes);
+    space source = memory_resolve(from, bytes, NULL);
+    bool waits = !named_async && (memory_resolve(to, bytes, NULL) != DEVICE || source == PINNED);
+    bool stages = !named_async && !waits && source == PAGEABLE;
+
+    transfer *job = allocate_zeroed(sizeof *job + (stages ? bytes : 0));
+    *job = (transfer){.item.run = run_transfer, .to = to, .from = from, .bytes = bytes};
+    if (stages) {
+        stream_finish(stream);
+        job->from = (CUdeviceptr)memcpy(job->staged, (void *)from, bytes);
+    }
+    CUresult result = stream_submit(stream, &job->item);
+    return !result && waits ? stream_finish(stream) : result;
+}
+
+#define COPIES(name, To, to_side, From, from_side)                                                 \
+    CUresult name(To to, From from, size_t bytes)                                                  \
+    {                                                                                              \
+        CALL(NEEDS_CONTEXT);                                                                       \
+        return copy((CUdeviceptr)to, to_side, (CUdeviceptr)from, from_side, bytes, NULL, false);   \
+    }                                                                                              \
+    CUresult name##Async(To to, From from, size_t bytes, CUstream stream)                          \
+    {                                                                                              \
+        CALL(NEEDS_CONTEXT);                                                                       \
+        return copy((CUdeviceptr)to, to_side, (CUdeviceptr)from, from_side, bytes, stream, true);  \
+    }
+
+COPIES(cuMemcpy, CUdeviceptr, EITHER, CUdeviceptr, EITHER)
+COPIES(cuMemcpyHtoD, CUdeviceptr, ON_DEVICE, const void *, ON_HOST)
+COPIES(cuMemcpyDtoH, void *, ON_HOST, CUdeviceptr, ON_DEVICE)
+COPIES(cuMemcpyDtoD, CUdeviceptr, ON_DEVICE, CUdeviceptr, ON_DEVICE)
+
+static CUresult fill(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
+{
+    if (!fits(to, bytes, ON_DEVICE))
+        return CUDA_ERROR_INVALID_VALUE;
+    transfer *job = allocate_zeroed(sizeof *job);
+    *job = (transfer){.item.run = run_transfer, .to = to, .bytes = bytes, .value = value};
+    return stream_submit(stream, &job->item);
+}
+
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
+{
+    CALL(NEEDS_CONTEXT);
+    return fill(to, value, bytes, NULL);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
+{
+    CALL(NEEDS_CONTEXT);
+    return fill(to, value, bytes, stream);
+}
