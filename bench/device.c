@@ -15,7 +15,8 @@ bool open_device(redop_device kind, char *name, size_t room)
     if (redop_pick_device(kind, MPI_COMM_WORLD, &device_index) != REDOP_SUCCESS)
         return fail("--device %s: %s", device_names[kind], redop_last_error());
     device = kind == REDOP_DEVICE_CUDA ? cuda_accelerator : mic_accelerator;
-    return device.open(device_index) && succeeded(redop_device_name(kind, device_index, name, room));
+    return device.open(device_index) &&
+           succeeded(redop_device_name(kind, device_index, name, room));
 }
 
 void close_device(void)
@@ -39,7 +40,8 @@ void call_through_host(const contender *self, const void *send, void *recv, int 
         device.memory.read(self->scratch_recv, recv, bytes);
     call_mpi(self, in_place ? send : self->scratch_send, self->scratch_recv, count);
     if (receives(self->chosen))
-        device.memory.write(recv, self->scratch_recv, (size_t)count * self->chosen->operation->size);
+        device.memory.write(recv, self->scratch_recv,
+                            (size_t)count * self->chosen->operation->size);
 }
 
 /* A combine reads two operands and writes one: the traffic of copying one and a half. */

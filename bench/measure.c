@@ -110,8 +110,8 @@ static void warm_up(const timing *t, double *fastest, double *slowest)
     for (const contender *self = t->all->members; self < t->all->members + t->all->count; self++) {
         double best = iterate(t, self);
         take_slowest_rank(&best, 1);
-        size_t calls = chosen->warmup >= 0 ? (size_t)chosen->warmup
-                                           : clamp(2 * TURN_SECONDS / best, 0, 100);
+        size_t calls =
+            chosen->warmup >= 0 ? (size_t)chosen->warmup : clamp(2 * TURN_SECONDS / best, 0, 100);
         for (size_t i = 0; i < calls; i++)
             best = fmin(best, iterate(t, self));
         take_slowest_rank(&best, 1);
@@ -290,8 +290,8 @@ bool measure_size(const lineup *all, const machine *here, size_t bytes, size_res
     timing t = {.all = all, .chosen = chosen, .count = bytes / chosen->operation->size};
     bool measured = check_all(&t) && run_rounds(&t, here) && check_all(&t);
     if (measured) {
-        *out = (size_results){bytes, t.iterations, t.rounds, t.batch,
-                              .ceiling = measure_ceiling(&t)};
+        *out =
+            (size_results){bytes, t.iterations, t.rounds, t.batch, .ceiling = measure_ceiling(&t)};
         for (size_t member = 0; member < all->count; member++)
             out->results[member] = summarise(&t, member);
     }

@@ -15,16 +15,18 @@ bench_sources = files('about.c', 'buffers.c', 'calls.c', 'csv.c', 'data.c', 'fai
                       'kernels.c', 'machine.c', 'main.c', 'measure.c', 'memory.c', 'operations.c',
                       'options.c', 'report.c', 'statistics.c', 'table.c', 'variants.c', 'device.c', 'cuda.c', 'mic.c')
 bench_module_dir = get_option('libdir') / 'redop'
-bench_args = ['-DMODULE_DIR="' + get_option('prefix') / bench_module_dir + '"']
+bench_args = ['-DMODULE_DIR="' + way_to_prefix['bindir'] / bench_module_dir + '"']
 if jansson_dep.found()
   bench_sources += files('json.c')
   bench_args += '-DHAVE_JANSSON'
 endif
 
+have_collectives = import('fs').size('../src/coll/meson.build') > 0
 redop_bench = executable('redop-bench', bench_sources,
   c_args: bench_args,
   link_with: [bench_tuned, bench_untuned],
   dependencies: [redop_dep, jansson_dep, m_dep, dl_dep],
-  install_rpath: get_option('prefix') / get_option('libdir'),
-  install: true,
+  install_rpath: bindir_rpath,
+  build_by_default: have_collectives,
+  install: have_collectives,
 )

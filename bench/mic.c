@@ -5,25 +5,28 @@
 #include "util.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static const offload_functions *offload;
 
-/* Beside the program in a build folder, and otherwise where it was installed. */
+/* Beside the program in a build folder. Once installed it is in MODULE_DIR, which is relative to
+ * the program's folder unless it lies outside the prefix. */
 static void locate_module(char *path, size_t room)
 {
-    char program[PATH_MAX] = "";
-    char *slash = realpath("/proc/self/exe", program) ? strrchr(program, '/') : NULL;
-    snprintf(path, room, "%.*s/" OFFLOAD_MODULE, slash ? (int)(slash - program) : 0, program);
-    if (!slash || access(path, F_OK) != 0)
-        snprintf(path, room, "%s/" OFFLOAD_MODULE, MODULE_DIR);
+    char program[PATH_MAX];
+    const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : ".";
+    snprintf(path, room, "%s/" OFFLOAD_MODULE, folder);
+    if (access(path, F_OK) != 0)
+        snprintf(path, room, "%s/" MODULE_DIR "/" OFFLOAD_MODULE,
+                 MODULE_DIR[0] == '/' ? "" : folder);
 }
 
 bool load_offload_module(void)
 {
-    char path[PATH_MAX + sizeof OFFLOAD_MODULE];
+    char path[2 * PATH_MAX];
     locate_module(path, sizeof path);
     if (access(path, F_OK) != 0)
         return fail("%s is missing: build redop with -Dmic=enabled, which needs clang with OpenMP "

@@ -14,4 +14,5 @@ static int copy(void *to, int to_device, const void *from, int from_device, size
                              number_of(from_device));
 }
 
-const offload_functions redop_bench_offload = {find_kernel, omp_target_alloc, omp_target_free, copy};
+const offload_functions redop_bench_offload = {find_kernel, omp_target_alloc, omp_target_free,
+                                               copy};

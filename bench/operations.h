@@ -18,9 +18,9 @@ typedef struct operation {
     /* One element of a rank's input. Any bracketing of the ranks' elements gives the same bits. */
     void (*generate)(void *element, uint64_t random, int rank);
     MPI_Op builtin;
-    const char *builtin_name;         /* NULL if MPI has no such op */
+    const char *builtin_name;          /* NULL if MPI has no such op */
     const char *field_ops[MAX_FIELDS]; /* the built-in ops that a record replaces */
-    bool ordered;                     /* does not commute */
+    bool ordered;                      /* does not commute */
     const void *state;
     int (*create_ready_made)(redop_op **op);
     int binades; /* of an exact sum's values; 0 for an elementwise op */

@@ -43,7 +43,8 @@ static const struct {
     int key;
     const char *name, *value, *help;
 } flags[] = {
-    {OPT_COLLECTIVE, "collective", "NAME", "reduce*, allreduce, reduce_scatter_block, reduce_local"},
+    {OPT_COLLECTIVE, "collective", "NAME",
+     "reduce*, allreduce, reduce_scatter_block, reduce_local"},
     {OPT_OP, "op", "NAME", "sum*, or another of the ops below"},
     {OPT_TYPE, "type", "NAME", "one of the op's types; its first*"},
     {OPT_VARIANTS, "variants", "LIST", "some of the variants below, or all"},
@@ -215,17 +216,31 @@ static bool read_flag(int key, options *chosen, deferred *later)
 {
     bool ok = true;
     switch (key) {
-    case OPT_COLLECTIVE: later->collective = read_choice(key, collective_names, &ok); break;
-    case OPT_OP: later->op = optarg; break;
-    case OPT_TYPE: later->type = optarg; break;
-    case OPT_VARIANTS: chosen->variants = optarg; break;
-    case OPT_BASELINE: chosen->baseline = optarg; break;
-    case OPT_DEVICE: chosen->device = read_choice(key, device_names, &ok); break;
+    case OPT_COLLECTIVE:
+        later->collective = read_choice(key, collective_names, &ok);
+        break;
+    case OPT_OP:
+        later->op = optarg;
+        break;
+    case OPT_TYPE:
+        later->type = optarg;
+        break;
+    case OPT_VARIANTS:
+        chosen->variants = optarg;
+        break;
+    case OPT_BASELINE:
+        chosen->baseline = optarg;
+        break;
+    case OPT_DEVICE:
+        chosen->device = read_choice(key, device_names, &ok);
+        break;
     case OPT_ROOT:
         chosen->root = (int)read_number(key, 0, INT_MAX, &ok);
         later->root = true;
         break;
-    case OPT_IN_PLACE: chosen->in_place = true; break;
+    case OPT_IN_PLACE:
+        chosen->in_place = true;
+        break;
     case 'm':
     case OPT_SIZES:
     case OPT_COUNTS:
@@ -234,17 +249,38 @@ static bool read_flag(int key, options *chosen, deferred *later)
         later->sizes = optarg;
         later->sizes_key = key;
         break;
-    case 'i': chosen->iterations = read_number(key, 1, MAX_ITERATIONS, &ok); break;
-    case 'x': chosen->warmup = read_number(key, 0, MAX_ITERATIONS, &ok); break;
-    case OPT_TIME: chosen->seconds = read_seconds(&ok); break;
-    case OPT_BUFFERS: chosen->buffers = read_choice(key, buffer_names, &ok); break;
-    case OPT_MODE: chosen->mode = read_choice(key, mode_names, &ok); break;
-    case OPT_FORMAT: later->format = read_choice(key, format_names, &ok); break;
-    case 'o': chosen->output = strcmp(optarg, "-") == 0 ? NULL : optarg; break;
-    case OPT_PROGRESS: chosen->progress = true; break;
-    case OPT_INFO: chosen->request = SHOW_INFO; break;
-    case OPT_VERSION: chosen->request = SHOW_VERSION; break;
-    default: chosen->request = SHOW_HELP;
+    case 'i':
+        chosen->iterations = read_number(key, 1, MAX_ITERATIONS, &ok);
+        break;
+    case 'x':
+        chosen->warmup = read_number(key, 0, MAX_ITERATIONS, &ok);
+        break;
+    case OPT_TIME:
+        chosen->seconds = read_seconds(&ok);
+        break;
+    case OPT_BUFFERS:
+        chosen->buffers = read_choice(key, buffer_names, &ok);
+        break;
+    case OPT_MODE:
+        chosen->mode = read_choice(key, mode_names, &ok);
+        break;
+    case OPT_FORMAT:
+        later->format = read_choice(key, format_names, &ok);
+        break;
+    case 'o':
+        chosen->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        break;
+    case OPT_PROGRESS:
+        chosen->progress = true;
+        break;
+    case OPT_INFO:
+        chosen->request = SHOW_INFO;
+        break;
+    case OPT_VERSION:
+        chosen->request = SHOW_VERSION;
+        break;
+    default:
+        chosen->request = SHOW_HELP;
     }
     return ok;
 }

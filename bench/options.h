@@ -13,7 +13,7 @@ typedef enum { LATENCY, THROUGHPUT } timing_mode;
 typedef enum { TABLE, CSV, JSON } output_format;
 
 extern const char *const collective_names[], *const buffer_names[], *const mode_names[],
-    *const device_names[];
+                                                                        *const device_names[];
 
 typedef struct {
     request request;

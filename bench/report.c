@@ -39,8 +39,9 @@ static void put_quoted(FILE *file, const char *word)
 /* The variables that change what is being measured. */
 static bool is_setting(const char *entry)
 {
-    static const char *const prefixes[] = {"REDOP_", "LD_PRELOAD=", "OMPI_MCA_coll", "OMPI_MCA_btl=",
-                                           "OMPI_MCA_pml=", "UCX_TLS=", "MPIR_CVAR_NOLOCAL="};
+    static const char *const prefixes[] = {
+        "REDOP_",        "LD_PRELOAD=", "OMPI_MCA_coll",     "OMPI_MCA_btl=",
+        "OMPI_MCA_pml=", "UCX_TLS=",    "MPIR_CVAR_NOLOCAL="};
     for (size_t i = 0; i < LENGTH(prefixes); i++)
         if (strncmp(entry, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

@@ -66,7 +66,8 @@ static void begin(const report *run, FILE *file)
     for (size_t i = 0; i < run->all->count; i++) {
         bool control = i > 0 && members[i].variant == members[0].variant;
         fprintf(file, "# %-15s %s%s\n", members[i].name, i == 0 ? "the baseline: " : "",
-                control ? "the baseline once more, to show the noise" : members[i].variant->summary);
+                control ? "the baseline once more, to show the noise"
+                        : members[i].variant->summary);
     }
     fprintf(file, "#\n# %9s  %-15s %9s %9s %9s %9s %9s %9s  %s\n", "size", "variant", "median us",
             "min us", "p95 us", "GB/s", shows_added_time(run) ? "added ns" : "bus GB/s", "speed-up",

@@ -52,7 +52,8 @@ static double random_term(const operation *op, uint64_t seed)
     const uint64_t exponent_mask = (uint64_t)0x7ff << 52;
     uint64_t binades = (uint64_t)op->binades, lowest = binades < 1023 ? 1023 - binades / 2 : 1;
     uint64_t bits = scramble(seed);
-    bits = (bits & ~exponent_mask) | (lowest + (scramble(bits) >> 32) * binades / 0x100000000) << 52;
+    bits = (bits & ~exponent_mask) | (lowest + (scramble(bits) >> 32) * binades / 0x100000000)
+                                         << 52;
     double term;
     memcpy(&term, &bits, sizeof term);
     return term;
@@ -90,6 +91,6 @@ void check_total(const contender *self, const double *terms, size_t count, size_
         tolerance *= (double)count + world_size;
     }
     if (!(fabs(total - expected) <= tolerance))
-        fail("wrong result from %s at size %s, rank %d, index 0: it is %.17g, not %.17g", self->name,
-             describe_size(count * sizeof *terms).text, world_rank, total, expected);
+        fail("wrong result from %s at size %s, rank %d, index 0: it is %.17g, not %.17g",
+             self->name, describe_size(count * sizeof *terms).text, world_rank, total, expected);
 }

@@ -258,7 +258,8 @@ static bool enter_baseline(lineup *all, const options *chosen)
     for (const variant *row = variants; row < variants + LENGTH(variants); row++)
         if (row->baseline & 1U << chosen->device && !row->obstacle(chosen))
             return enter_by_name(all, chosen, row->name, strlen(row->name));
-    return fail("--op %s does not run on --device %s", chosen->operation->op, device_names[chosen->device]);
+    return fail("--op %s does not run on --device %s", chosen->operation->op,
+                device_names[chosen->device]);
 }
 
 bool choose_lineup(const options *chosen, lineup *all)

@@ -12,19 +12,15 @@ typedef struct contender contender;
 /* What a variant leaves in its receive buffer. */
 typedef enum {
     REDUCED,
-    REDUCED_BY_FIELD, /* a record's fields, as one array after another */
-    COPIED,           /* its own input */
+    REDUCED_BY_FIELD,  /* a record's fields, as one array after another */
+    COPIED,            /* its own input */
     COPIED_AND_A_HALF, /* the same, of 1.5 times the size: the memory traffic of one combine */
     EXACT_TOTAL,
     ROUNDED_TOTAL
 } outcome;
 
 /* Values of --device. */
-enum {
-    CPU = 1 << REDOP_DEVICE_CPU,
-    CUDA = 1 << REDOP_DEVICE_CUDA,
-    MIC = 1 << REDOP_DEVICE_MIC
-};
+enum { CPU = 1 << REDOP_DEVICE_CPU, CUDA = 1 << REDOP_DEVICE_CUDA, MIC = 1 << REDOP_DEVICE_MIC };
 
 typedef struct {
     const char *name, *summary;
