@@ -4,7 +4,7 @@ project('redop', 'c',
   meson_version: '>= 1.0',
   default_options: [
     'c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2',
-    'default_library=both',
+    'default_library=both', 'pkgconfig.relocatable=true',
   ],
 )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tidy import tidy_commands
 
-C_SUFFIXES = {".c", ".cpp", ".cu", ".h", ".hpp"}
+C_SUFFIXES = {".c", ".cpp", ".cu", ".cuh", ".h", ".hpp"}
 SHELL_START = re.compile(rb"#!.*\b(ba)?sh\b|# shellcheck shell=")
 PYTHON_START = re.compile(rb"#!.*\bpython")
 NOISE = re.compile(r"\d+ (warning|error)s?( and \d+ errors?)? generated|Error while processing")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 BUILD = Path("build/lint")
 HEADER_SUFFIXES = {".h", ".hpp"}
+# Debian's clang is too old for today's CUDA headers.
+DEVICE_SUFFIXES = {".cu", ".cuh"}
 MPI_BRANCH = re.compile(r"^\s*#\s*(el)?if.*\b(OPEN_MPI|OMPI_\w+|MPICH\w*|MPI_VERSION)\b", re.M)
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.M)
 # Only flags that change what the code means are kept, so no gcc-only flag reaches clang.
@@ -66,7 +68,7 @@ def on_mpich(flags: list[str]) -> list[str]:
 def tidy_commands(files: list[Path]) -> Iterator[list[str]]:
     """A header is checked through the files that include it, if any of those is among files."""
     compiled = compiled_files()
-    texts = {path: path.read_text() for path in files if path.suffix != ".cu"}
+    texts = {path: path.read_text() for path in files if path.suffix not in DEVICE_SUFFIXES}
     included = {Path(name).name for text in texts.values() for name in INCLUDE.findall(text)}
     for path, text in sorted(texts.items(), key=lambda item: -len(item[1])):
         flags = compiled.get(path) or default_flags(path, compiled)

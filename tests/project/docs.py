@@ -1,7 +1,7 @@
 """Every sample in the documentation compiles, and every relative link leads somewhere.
 
 docs.py links
-docs.py samples FORTRAN_MODULE_FOLDER [C_FLAG...]
+docs.py samples BUILD_FOLDER [C_FLAG...]
 """
 
 import re
@@ -49,14 +49,14 @@ def samples():
             yield page.name, language, "\n" * line + textwrap.dedent(match[2])
 
 
-def broken_samples(work, modules, *c_flags):
+def broken_samples(work, build, *c_flags):
     need("gcc", "g++")
     common = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror"]
-    c_family = [*common, "-fopenmp", f"-I{ROOT}/include", *c_flags]
+    c_family = [*common, "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/tests/support", *c_flags]
     compilers = {
         "c": (".c", ["gcc", "-std=gnu11", *c_family]),
         "cpp": (".cpp", ["g++", "-std=c++17", *c_family]),
-        "fortran": (".f90", [*fortran_compiler(modules), *common]),
+        "fortran": (".f90", [*fortran_compiler(build), *common]),
         "python": (".py", [sys.executable, "-m", "py_compile"]),
     }
     for name, language, text in samples():

@@ -3,13 +3,22 @@ subject = executable('subject', 'subject.c', dependencies: harness_dep,
 test('project-version', launch, args: ['1', subject, 'version_is_mesons'],
      suite: ['project', 'once'], timeout: 60)
 
-header_flags = mpi_module == '' ? [] : mpi_cflags.split()
+header_flags = mpi_cflags.split()
+if mpi_module == ''
+  foreach word : run_command(cc.cmd_array(), '-show', check: false).stdout().split()
+    if word.startswith('-I')
+      header_flags += ['-isystem', word.substring(2)]
+    endif
+  endforeach
+endif
+sample_flags = header_flags + (cuda_include_dir == '' ? [] : ['-isystem', cuda_include_dir])
 checks = {
-  'harness': [[launch.full_path(), subject], 'unsanitized'],
-  'headers': [header_flags, 'unsanitized'],
-  'layers': [[], 'once'],
+  'harness': ['unsanitized', [files('harness.py'), launch.full_path(), subject]],
+  'headers': ['unsanitized', [files('headers.py'), header_flags]],
+  'layers': ['once', [files('layers.py')]],
+  'samples': ['once', [files('docs.py'), 'samples', meson.project_build_root(), sample_flags]],
 }
 foreach name, check : checks
-  test('project-' + name, script_python, args: [files(name + '.py'), check[0]], env: script_env,
-       suite: ['project', check[1]], timeout: 120)
+  test('project-' + name, script_python, args: check[1], env: script_env,
+       suite: ['project', check[0]], timeout: 120)
 endforeach

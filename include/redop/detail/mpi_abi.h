@@ -21,8 +21,8 @@ extern "C" {
 extern __attribute__((visibility("default"))) const char REDOP_MPI_ABI_;
 
 /* The reference is in a constructor because --gc-sections would drop it from anywhere else. A
- * program that only loads redop with dlopen defines REDOP_NO_LINK_CHECK, and is checked at its first
- * call. nvcc's device pass never sees the library either. */
+ * program that only loads redop with dlopen defines REDOP_NO_LINK_CHECK, and is checked at its
+ * first call. nvcc's device pass never sees the library either. */
 #if !defined(REDOP_NO_LINK_CHECK) && !defined(__CUDA_ARCH__)
 __attribute__((constructor)) static void redop_require_same_mpi_(void)
 {
