@@ -1,0 +1,23 @@
+/* Lets ranks find out whether they all hold the same values, through the MPI's own collective. */
+#ifndef RDP_AGREE_H
+#define RDP_AGREE_H
+
+#include "coll/call.h"
+
+enum { RDP_MAX_COMPARED = 8 };
+
+typedef struct rdp_verdict {
+    int status; /* a failure on some rank, or REDOP_SUCCESS */
+    int failed_rank;
+    int differing; /* the first value that differs, or -1 */
+    int64_t least, most;
+} rdp_verdict;
+
+/* Collective, over both groups of an intercommunicator. The verdict is the same on every rank. */
+rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, int count);
+
+/* REDOP_CHECK. Collective: status is what this rank made of its own arguments, and the result is an
+ * error on every rank if any failed or if their arguments differ. */
+int rdp_check_ranks(const rdp_call *call, int status);
+
+#endif

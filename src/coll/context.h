@@ -1,0 +1,61 @@
+/* What redop keeps for a communicator. It is made at the first reduction, and released, with no
+ * communication, when the communicator is freed or in MPI_Finalize. */
+#ifndef RDP_CONTEXT_H
+#define RDP_CONTEXT_H
+
+#include "coll/lanes.h"
+#include "coll/model.h"
+#include "coll/node.h"
+#include "coll/tuning.h"
+
+/* What an op makes of a datatype. */
+typedef struct rdp_element {
+    size_t size; /* 0 if there is no fast path for it */
+    redop_loop_ *loop;
+    uintptr_t misalignment;
+} rdp_element;
+
+/* The ranks' nodes, where there is more than one. */
+typedef struct rdp_cluster {
+    MPI_Comm comm; /* private */
+    int *node_of;  /* for each rank */
+    int *place_of; /* for each rank, on its node */
+    int *leaders;  /* for each node, its first rank */
+    bool in_order; /* each node is a run of neighbouring ranks */
+    rdp_team_view nodes, ranks;
+    char *buffers; /* two segments for each lane */
+} rdp_cluster;
+
+typedef struct rdp_context {
+    int rank, size;
+    bool inter;
+    bool fast; /* false: everything goes to the MPI's own collectives */
+    rdp_tuning tuning;
+    char *scratch;        /* a folder's */
+    rdp_cluster *cluster; /* NULL on one node */
+
+    /* Programs repeat themselves, so the last answers are kept. Only predefined handles are used as
+     * keys, since others can be freed and given out again. */
+    struct {
+        MPI_Op op; /* MPI_OP_NULL for a closure */
+        MPI_Datatype type;
+        rdp_element element;
+    } last_element;
+    rdp_node_plan last_plan;
+    uint64_t last_described;
+
+    rdp_idler idler;
+    rdp_node node; /* its ring has a size of 1 if this rank is alone */
+    rdp_segment segment;
+    uint64_t *tokens;
+    struct rdp_relay *relay; /* device buffers, made on first use */
+    rdp_link link;
+} rdp_context;
+
+/* Local. The communicator's context, or NULL if it has none yet. */
+rdp_context *rdp_context_find(MPI_Comm comm);
+
+/* Collective. It fails on every rank or on none. */
+int rdp_context_create(MPI_Comm comm, rdp_context **context);
+
+#endif
