@@ -16,6 +16,7 @@ checks = {
   'harness': ['unsanitized', [files('harness.py'), launch.full_path(), subject]],
   'headers': ['unsanitized', [files('headers.py'), header_flags]],
   'layers': ['once', [files('layers.py')]],
+  'links': ['once', [files('docs.py'), 'links']],
   'samples': ['once', [files('docs.py'), 'samples', meson.project_build_root(), sample_flags]],
 }
 foreach name, check : checks
