@@ -70,6 +70,7 @@ subdir('trampolines')
 subdir('src')
 install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
 subdir('packaging')
+subdir('offload')
 
 with_tests = get_option('tests').enabled()
 if with_tests or not meson.is_subproject()

@@ -1,5 +1,6 @@
 /* Runs a kernel's loop on whatever operands MPI hands over. */
 #include "devices/cpu/cpu.h"
+#include "devices/cpu/team.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,9 @@ enum { BOUNCE_BYTES = 8192, BOUNCE_ALIGNMENT = 64 };
 
 static int run(const rdp_kernel *kernel, const void *in, void *inout, size_t count)
 {
-    int result = kernel->loop(in, inout, inout, count, kernel->element_size, kernel->state);
+    int result = kernel->team
+                     ? rdp_team_run(kernel, in, inout, inout, count)
+                     : kernel->loop(in, inout, inout, count, kernel->element_size, kernel->state);
     return result ? rdp_function_failure(result) : REDOP_SUCCESS;
 }
 
@@ -83,5 +86,5 @@ const rdp_device rdp_cpu = {.apply = apply};
 
 void rdp_cpu_release(rdp_kernel *kernel)
 {
-    (void)kernel;
+    rdp_team_end(kernel->team);
 }

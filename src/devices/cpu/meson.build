@@ -1,1 +1,1 @@
-library_sources += files('cpu.c', 'isa.c', 'listing.c')
+library_sources += files('cpu.c', 'isa.c', 'listing.c', 'team.c')
