@@ -3,6 +3,7 @@
 install.py tarball|git|subproject OPEN_MPI_LAUNCH MPICH_LAUNCH
 """
 
+import os
 import shlex
 import shutil
 import sys
@@ -89,7 +90,8 @@ class Installed:
     def check_bench(self):
         bench = self.prefix / "bin/redop-bench"
         assert str(self.prefix) in run("ldd", bench)
-        assert TITLE[self.mpi] in run(LAUNCH[self.mpi], 2, bench, "--info")
+        assert TITLE[self.mpi] in run(LAUNCH[self.mpi], 1, bench, "--info")
+        assert "redop-kernel" in run(LAUNCH[self.mpi], 2, bench, "--sizes=64", "-i", 2, "-x", 0)
 
     def check_pkg_config(self):
         for static in (False, True):
@@ -125,6 +127,7 @@ class Installed:
         self.check_pkg_config()
         self.check_cmake(cmake_language)
         self.check_other_mpi_is_refused()
+        self.check_bench()
 
 
 def from_tarball(work):
@@ -160,6 +163,7 @@ def as_subproject(work):
     wrap = f"[wrap-git]\nurl = {publish(work).as_uri()}\nrevision = main\n"
     (parent / "subprojects/redop.wrap").write_text(wrap + "[provide]\ndependency_names = redop\n")
     options = ["--force-fallback-for=redop", "-Dredop:default_library=static"]
+    options.append("-Dauto_features=disabled")
     env = ONLY_C | {"CC": "mpicc.mpich"}
     installed = install(work, parent, *options, env=env)
     check_app(installed.prefix / "bin/app", "mpich", shared=False)
@@ -170,6 +174,8 @@ def as_subproject(work):
     installed.check_cmake("C", shared=False)
 
 
+# Meson sets this for tests, and it slows compilers down.
+os.environ.pop("MALLOC_PERTURB_", None)
 need("git", "cmake", "mpicc.openmpi", "mpicc.mpich")
 with tempfile.TemporaryDirectory() as temporary:
     ways = {"tarball": from_tarball, "git": from_git, "subproject": as_subproject}

@@ -6,7 +6,7 @@ from toolbox import ROOT, expect_none
 
 CORE = {"src/core", "trampolines", "include"}
 DEVICES = CORE | {"src/devices"}
-COLL = DEVICES | {"src/coll"}
+COLL = DEVICES | {"src/coll", "src/devices/cpu"}
 BACK_ENDS = {"src/devices/cpu", "src/devices/cuda", "src/devices/mic"}
 
 # What each folder may include besides its own files.

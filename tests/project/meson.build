@@ -12,11 +12,14 @@ if mpi_module == ''
   endforeach
 endif
 sample_flags = header_flags + (cuda_include_dir == '' ? [] : ['-isystem', cuda_include_dir])
+shared_libredop = get_option('default_library') == 'both' ? libredop.get_shared_lib() : libredop
 checks = {
   'harness': ['unsanitized', [files('harness.py'), launch.full_path(), subject]],
   'headers': ['unsanitized', [files('headers.py'), header_flags]],
   'layers': ['once', [files('layers.py')]],
   'links': ['once', [files('docs.py'), 'links']],
+  # 'symbols': ['unsanitized', [files('symbols.py'), shared_libredop]],
+  'report': ['once', [files('report.py')]],
   'samples': ['once', [files('docs.py'), 'samples', meson.project_build_root(), sample_flags]],
 }
 foreach name, check : checks

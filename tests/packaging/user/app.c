@@ -34,7 +34,7 @@ int main(void)
     if (redop_create(add_modulo, &modulus, NULL, REDOP_COMMUTES, &closure) ||
         redop_create_kernel(&capped, &state, REDOP_COMMUTES, &kernel) ||
         MPI_Allreduce(&mine, &remainder, 1, MPI_INT, redop_mpi_op(closure), MPI_COMM_WORLD) ||
-        MPI_Allreduce(&mine, &limited, 1, MPI_INT, redop_mpi_op(kernel), MPI_COMM_WORLD)) {
+        redop_allreduce(&mine, &limited, 1, MPI_INT, kernel, MPI_COMM_WORLD)) {
         puts(redop_last_error());
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
