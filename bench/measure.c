@@ -27,9 +27,9 @@ typedef struct {
     size_t lead_in; /* untimed iterations in a turn */
     size_t turn;    /* timed ones, at most */
     size_t max_rounds, rounds, iterations;
-    double *round;   /* a round's times by contender, then whether to stop */
-    double *times;   /* by contender and iteration */
-    double *medians; /* by contender and round, then room for one more row */
+    double *round; /* a round's times by contender, then whether to stop */
+    double *times; /* by contender and iteration */
+    double *turns; /* typical times by contender and round, then room for one more row */
 } timing;
 
 static volatile sig_atomic_t interrupted;
@@ -146,8 +146,8 @@ static bool plan(timing *t, const machine *here)
     size_t contenders = t->all->count;
     t->round = calloc(contenders * t->turn + 1, sizeof(double));
     t->times = calloc(contenders * t->turn * t->max_rounds, sizeof(double));
-    t->medians = calloc((contenders + 1) * t->max_rounds, sizeof(double));
-    return (t->round && t->times && t->medians) || fail("no memory for so many iterations");
+    t->turns = calloc((contenders + 1) * t->max_rounds, sizeof(double));
+    return (t->round && t->times && t->turns) || fail("no memory for so many iterations");
 }
 
 /* The same order on every rank. */
@@ -166,9 +166,9 @@ static double *times_of(const timing *t, size_t member)
     return t->times + member * t->turn * t->max_rounds;
 }
 
-static double *medians_of(const timing *t, size_t member)
+static double *turns_of(const timing *t, size_t member)
 {
-    return t->medians + member * t->max_rounds;
+    return t->turns + member * t->max_rounds;
 }
 
 /* Returns whether to go on. */
@@ -195,7 +195,7 @@ static bool run_round(timing *t, double deadline)
         double *times = t->round + member * turn;
         memcpy(times_of(t, member) + t->iterations, times, turn * sizeof *times);
         sort_values(times, turn);
-        medians_of(t, member)[t->rounds - 1] = quantile(times, turn, 0.5);
+        turns_of(t, member)[t->rounds - 1] = middle_mean(times, turn);
     }
     t->iterations += turn;
     return *stop == 0 && t->rounds < t->max_rounds;
@@ -221,7 +221,7 @@ static size_t input_bytes(const timing *t)
 static result summarise(const timing *t, size_t member)
 {
     result r;
-    double *times = times_of(t, member), *paired = medians_of(t, t->all->count);
+    double *times = times_of(t, member), *paired = turns_of(t, t->all->count);
     sort_values(times, t->iterations);
     r.minimum = times[0];
     r.median = quantile(times, t->iterations, 0.5);
@@ -229,7 +229,7 @@ static result summarise(const timing *t, size_t member)
     r.rate = (double)input_bytes(t) / r.median;
     r.bus_rate = r.rate * bus_factor(t->chosen);
 
-    const double *baseline = medians_of(t, 0), *own = medians_of(t, member);
+    const double *baseline = turns_of(t, 0), *own = turns_of(t, member);
     for (size_t i = 0; i < t->rounds; i++)
         paired[i] = log(baseline[i] / own[i]);
     estimate ratio = median_of(paired, t->rounds);
@@ -297,6 +297,6 @@ bool measure_size(const lineup *all, const machine *here, size_t bytes, size_res
     }
     free(t.round);
     free(t.times);
-    free(t.medians);
+    free(t.turns);
     return all_well();
 }

@@ -21,12 +21,13 @@ if jansson_dep.found()
   bench_args += '-DHAVE_JANSSON'
 endif
 
-have_collectives = import('fs').size('../src/coll/meson.build') > 0
 redop_bench = executable('redop-bench', bench_sources,
   c_args: bench_args,
   link_with: [bench_tuned, bench_untuned],
   dependencies: [redop_dep, jansson_dep, m_dep, dl_dep],
   install_rpath: bindir_rpath,
-  build_by_default: have_collectives,
-  install: have_collectives,
+  install: true,
 )
+
+install_data('redop-plot', 'redop-sweep', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+install_man('redop-bench.1')

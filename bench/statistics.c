@@ -23,6 +23,15 @@ double quantile(const double *sorted, size_t count, double fraction)
     return sorted[below] + (place - (double)below) * (sorted[below + 1] - sorted[below]);
 }
 
+double middle_mean(const double *sorted, size_t count)
+{
+    size_t dropped = (count + 1) / 4;
+    double sum = 0;
+    for (size_t i = dropped; i < count - dropped; i++)
+        sum += sorted[i];
+    return sum / (double)(count - 2 * dropped);
+}
+
 /* The largest k for which fewer than k heads in count tosses has a chance of at most 2.5%. */
 static size_t sign_test_rank(size_t count)
 {

@@ -16,6 +16,9 @@ void sort_values(double *values, size_t count);
 /* Interpolates between the two nearest values. */
 double quantile(const double *sorted, size_t count, double fraction);
 
+/* The mean of the middle half: as deaf to outliers as a median, but finer than the clock's tick. */
+double middle_mean(const double *sorted, size_t count);
+
 /* The interval is the sign test's, which assumes nothing about the distribution. Sorts values. */
 estimate median_of(double *values, size_t count);
 

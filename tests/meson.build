@@ -5,7 +5,7 @@ add_languages('cpp', native: false)
 sanitized = get_option('b_sanitize') != 'none'
 
 subdir('support')
-foreach suite : ['core', 'kernels', 'coll', 'bench', 'devices', 'cuda', 'mic', 'plugins', 'ops',
-                 'cxx', 'fortran', 'python', 'preload', 'packaging', 'project']
+foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'mic', 'plugins', 'ops',
+                 'bench', 'cxx', 'fortran', 'python', 'preload', 'packaging', 'project']
   subdir(suite)
 endforeach

@@ -1,0 +1,25 @@
+bench_estimates = executable('estimates', 'estimates.c', '../../bench/statistics.c',
+                             dependencies: harness_dep)
+test('bench-estimates', launch, args: ['1', bench_estimates], suite: ['bench', 'once'], timeout: 60)
+
+bench_spy = shared_module('spy', 'spy.c',
+  dependencies: [mpi_dep, dl_dep],
+  override_options: ['b_sanitize=none'],
+)
+bench_env = script_env + {
+  'BENCH': redop_bench.full_path(),
+  'BENCH_LAUNCH': launch.full_path(),
+  'BENCH_SPY': bench_spy.full_path(),
+  'BENCH_JSON': jansson_dep.found().to_string(),
+}
+foreach name, suites : {'runs': [], 'method': ['once'], 'tools': ['once']}
+  test('bench-' + name, script_python, args: files(name + '.py'), env: bench_env,
+       depends: [redop_bench, bench_spy], suite: ['bench'] + suites, timeout: 240)
+endforeach
+
+# The cuda suite says so when there is no toolkit.
+if cuda_standin_found
+  test('bench-cuda', script_python, args: [files('devices.py'), 'Cuda'],
+       env: bench_env + cuda_standin_env, depends: [redop_bench] + cuda_standin_depends,
+       suite: ['bench', 'cuda'], timeout: 120)
+endif
