@@ -1,1 +1,2 @@
-library_sources += files('closure.c', 'thunks.c')
+trampoline_sources = files('closure.c', 'thunks.c')
+library_sources += trampoline_sources

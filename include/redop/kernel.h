@@ -15,12 +15,16 @@
  * redop_create_kernel. The text defines NAME_elem, NAME_state and NAME_combine, and any helpers.
  *
  * - `a` and `in` come from the lower ranks.
- * - State is flat (no pointers), read-only, and at most REDOP_MAX_STATE_SIZE bytes. A kernel with
- *   none says `typedef void NAME_state;`.
+ * - State is flat (no pointers), read-only, at most REDOP_MAX_STATE_SIZE bytes, and aligned to at
+ *   most 64. A kernel with none says `typedef void NAME_state;`.
  * - NAME_combine runs on several threads at once and cannot fail.
  * - A GPU sees this text alone: no macro, header or type from the rest of the file.
  * - Optimisation and floating-point settings change inside the macro only. No multiply and add are
- *   fused, so every device gives the same bits, apart from padding and a NaN's sign and payload. */
+ *   fused, so every device gives the same bits, apart from padding and a NaN's sign and payload.
+ *   That holds for arithmetic written inside the macro, in a file built without -ffast-math (or
+ *   clang's -ffp-contract=fast), which a macro cannot undo.
+ * - gcc does not vectorise floating-point arithmetic that is done under a condition. Compute
+ *   first, then choose: `float p = a * b; return a < s->cap ? p : b;`. */
 #ifndef REDOP_KERNEL_H
 #define REDOP_KERNEL_H
 

@@ -97,9 +97,12 @@ void rdp_raise(int code)
     pthread_mutex_lock(&handler_lock);
     struct handler current = handler;
     pthread_mutex_unlock(&handler_lock);
-    if (current.fn && current.fn(code, last_message, current.data) == REDOP_CONTINUE)
+    /* The handler's own calls may replace last_message. */
+    char message[RDP_MESSAGE_SIZE];
+    memcpy(message, last_message, strlen(last_message) + 1);
+    if (current.fn && current.fn(code, message, current.data) == REDOP_CONTINUE)
         return;
-    fprintf(stderr, "redop: %s\n", last_message);
+    fprintf(stderr, "redop: %s\n", message);
     fflush(stderr);
     MPI_Abort(MPI_COMM_WORLD, code);
     abort();

@@ -28,10 +28,11 @@
 
 #else
 /* Only flags that change no predefined macro belong here: after one that does, such as O3 or
- * no-fast-math, gcc drops the rest of the macro that it is expanding. */
+ * no-fast-math, gcc drops the rest of the macro that it is expanding. no-tree-sink keeps arithmetic
+ * out of a ?: that uses it, where it might trap and so would not be vectorised. */
 #define REDOP_OPTIONS_BEGIN_                                                                       \
     _Pragma("GCC push_options")                                                                    \
-    _Pragma("GCC optimize(\"tree-vectorize,vect-cost-model=dynamic,fp-contract=off\")")
+    _Pragma("GCC optimize(\"tree-vectorize,vect-cost-model=dynamic,no-tree-sink,fp-contract=off\")")
 #define REDOP_OPTIONS_END_ _Pragma("GCC pop_options")
 #define REDOP_INDEPENDENT_ _Pragma("GCC ivdep")
 #define REDOP_AVX512_ __attribute__((target("avx512f,prefer-vector-width=512")))
@@ -83,12 +84,44 @@
         return 0;                                                                                  \
     }
 
+/* gcc 12's vectoriser fuses a*b-c beside a*b+c, as in a complex product, whatever
+ * fp-contract says. That needs several values in an element, so only such kernels keep clear of
+ * vector loops that have FMA. */
+#if __GNUC__ == 12 && !defined(__clang__) && !defined(__CUDACC__)
+#define REDOP_UNLESS_FUSED_(name, loop, fallback) (redop_may_fuse_##name ? fallback : loop)
+#if defined(__FMA__) || defined(__FMA4__) || defined(__AVX512F__)
+#define REDOP_EVERY_LOOP_HAS_FMA_
+#endif
+#else
+#define REDOP_UNLESS_FUSED_(name, loop, fallback) loop
+#endif
+
 #ifdef __x86_64__
-#define REDOP_LOOPS_(name, form)                                                                   \
+#define REDOP_VECTOR_LOOPS_(name, form)                                                            \
+    enum {                                                                                         \
+        redop_may_fuse_##name = REDOP_FORM_##form##_ != REDOP_FORM_VALUE_ ||                       \
+                                REDOP_SCALAR_OF_(name##_elem) == REDOP_SCALAR_NONE_ ||             \
+                                REDOP_SCALAR_OF_(name##_elem) == REDOP_SCALAR_COMPLEX_             \
+    };                                                                                             \
     REDOP_LOOP_(name, form, baseline, )                                                            \
     REDOP_LOOP_(name, form, avx2, REDOP_AVX2_)                                                     \
     REDOP_LOOP_(name, form, avx512, REDOP_AVX512_)
-#define REDOP_LOOP_TABLE_(name) {redop_baseline_##name, redop_avx2_##name, redop_avx512_##name}
+
+#ifdef REDOP_EVERY_LOOP_HAS_FMA_
+#define REDOP_LOOPS_(name, form)                                                                   \
+    REDOP_VECTOR_LOOPS_(name, form)                                                                \
+    REDOP_LOOP_(name, form, unfused, __attribute__((optimize("no-tree-vectorize"))))
+#define REDOP_LOOP_TABLE_(name)                                                                    \
+    {REDOP_UNLESS_FUSED_(name, redop_baseline_##name, redop_unfused_##name),                       \
+     REDOP_UNLESS_FUSED_(name, redop_avx2_##name, redop_unfused_##name),                           \
+     REDOP_UNLESS_FUSED_(name, redop_avx512_##name, redop_unfused_##name)}
+#else
+#define REDOP_LOOPS_ REDOP_VECTOR_LOOPS_
+#define REDOP_LOOP_TABLE_(name)                                                                    \
+    {redop_baseline_##name, redop_avx2_##name,                                                     \
+     REDOP_UNLESS_FUSED_(name, redop_avx512_##name, redop_avx2_##name)}
+#endif
+
 #else
 #define REDOP_LOOPS_(name, form) REDOP_LOOP_(name, form, baseline, )
 #define REDOP_LOOP_TABLE_(name) {redop_baseline_##name}
