@@ -3,7 +3,7 @@
  *
  *     mpiexec -n 4 longest_lines FILE [K]
  *
- * A line ends with LF, CRLF or the end of the file. Its length is in bytes, without that ending.
+ * A line ends with LF, CRLF, CR or the end of the file. Its length is in bytes, without the ending.
  * The earlier of two equal lines comes first, so the answer is the same at any rank count. */
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
@@ -48,6 +48,14 @@ static void stop_if(const char *problem, const char *subject)
         MPI_Finalize();
         exit(EXIT_FAILURE);
     }
+}
+
+/* Collective, like stop_if. */
+static void *allocate(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    stop_if(memory ? NULL : "out of memory", "malloc");
+    return memory;
 }
 
 static int longest_first(const void *left, const void *right)
@@ -101,11 +109,19 @@ static const char *map_text(int file, struct text *text)
     return NULL;
 }
 
-/* Where the first line after offset starts, or limit if none starts before that. */
+/* The first line ending from offset on, or limit if there is none before that. */
+static int64_t line_end(struct text text, int64_t offset, int64_t limit)
+{
+    while (offset < limit && text.bytes[offset] != '\n' && text.bytes[offset] != '\r')
+        offset++;
+    return offset;
+}
+
+/* Where the first line after offset starts; limit or more if none starts before that. */
 static int64_t next_line(struct text text, int64_t offset, int64_t limit)
 {
-    const char *newline = memchr(text.bytes + offset, '\n', (size_t)(limit - offset));
-    return newline ? newline + 1 - text.bytes : limit;
+    int64_t end = line_end(text, offset, limit);
+    return end + (end + 1 < text.size && !memcmp(text.bytes + end, "\r\n", 2) ? 2 : 1);
 }
 
 static int64_t slice_start(struct text text, int slice)
@@ -119,11 +135,9 @@ static void find_longest(struct text text, int64_t first, int64_t end, int64_t n
 {
     size_t used = 0;
     int64_t to_beat = -1;
-    for (int64_t start = first, next; start < end; start = next) {
-        next = next_line(text, start, text.size);
-        struct line line = {next - start, ++number, start};
-        if (text.bytes[next - 1] == '\n')
-            line.length -= line.length > 1 && text.bytes[next - 2] == '\r' ? 2 : 1;
+    for (int64_t start = first; start < end;) {
+        struct line line = {line_end(text, start, text.size) - start, ++number, start};
+        start = next_line(text, start + line.length, text.size);
         if (line.length > to_beat)
             best[used++] = line;
         if (used == 2 * k) {
@@ -140,8 +154,7 @@ static void find_longest(struct text text, int64_t first, int64_t end, int64_t n
 static void reduce_lists(struct line *best, size_t k)
 {
     redop_op *op = NULL;
-    size_t *data = malloc(sizeof *data);
-    stop_if(data ? NULL : strerror(ENOMEM), "the op's data");
+    size_t *data = allocate(sizeof *data);
     *data = k;
     /* From here on the op owns data, and frees it once MPI can no longer call merge. */
     int status = redop_create(merge, data, free, REDOP_COMMUTES, &op);
@@ -200,8 +213,7 @@ int main(int argc, char **argv)
     bool fits = k <= INT_MAX / sizeof(struct line);
     stop_if(fits ? NULL : "a list of that many lines is over 2 GiB", "K");
     if (k > 0) {
-        struct line *best = malloc(2 * k * sizeof *best);
-        stop_if(best ? NULL : strerror(ENOMEM), "K");
+        struct line *best = allocate(2 * k * sizeof *best);
         find_longest(text, first, end, through_mine - mine, k, best);
         reduce_lists(best, k);
         for (size_t i = 0; rank == 0 && i < k; i++)
