@@ -1,0 +1,50 @@
+core_tests = {}
+foreach name : ['reductions', 'lifetime', 'ops']
+  core_tests += {name: executable(name, name + '.c',
+    c_args: '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: harness_dep,
+  )}
+endforeach
+
+# MPICH 4.0's default for an op that does not commute misplaces data that has holes.
+core_reduce_scatter = []
+foreach call : ['REDUCE_SCATTER', 'REDUCE_SCATTER_BLOCK']
+  core_reduce_scatter += ['MPIR_CVAR_@0@_INTRA_ALGORITHM=recursive_doubling'.format(call),
+                          'MPIR_CVAR_I@0@_INTRA_ALGORITHM=sched_recursive_doubling'.format(call)]
+endforeach
+foreach n : rank_counts
+  test('core-reductions-' + n, launch, args: [n, core_tests['reductions']], suite: 'core',
+       env: core_reduce_scatter, timeout: 120)
+endforeach
+test('core-ops', launch, args: ['1', core_tests['ops']], suite: 'core', timeout: 120)
+test('core-lifetime', launch, args: ['2', core_tests['lifetime']], env: ['TEST_THREADS=1'],
+     suite: 'core', timeout: 120)
+
+# It replaces malloc, as the sanitizers do.
+if not sanitized
+  core_resources = executable('resources', 'resources.c', dependencies: [harness_dep, dl_dep])
+  test('core-resources', launch, args: ['1', core_resources], suite: ['core', 'unsanitized'],
+       timeout: 300)
+  test('core-pending-cycles', launch, args: ['2', core_resources, 'a_million_cycles'],
+       suite: ['core', 'unsanitized'], timeout: 300)
+endif
+
+core_process = executable('process', 'process.c', dependencies: harness_dep)
+foreach scene, n : {'finalize': '2', 'first-use-in-finalize': '1', 'fork': '1', 'mdwe': '1'}
+  test('core-' + scene, launch, args: [n, core_process, scene], suite: 'core', timeout: 120)
+endforeach
+
+core_python = find_program('python3')
+test('core-aborts', core_python, args: [files('aborts.py'), launch.full_path(), core_process],
+     suite: 'core', timeout: 120)
+test('core-examples', core_python,
+     args: [files('examples.py'), launch.full_path(), example_programs['sum_or_product'],
+            example_programs['longest_lines']],
+     suite: ['core', 'once'], timeout: 120)
+
+# scripts/check-aarch64 builds this too.
+test('core-trampolines-alone',
+     executable('trampolines_alone', 'trampolines_alone.c', include_directories: private_include,
+                objects: libredop.extract_objects(trampoline_sources),
+                dependencies: [ffi_dep, threads_dep]),
+     suite: ['core', 'once'], timeout: 120)
