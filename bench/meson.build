@@ -29,5 +29,20 @@ redop_bench = executable('redop-bench', bench_sources,
   install: true,
 )
 
+# Only --device mic loads this, so redop-bench itself needs neither clang nor OpenMP.
+if mic_found
+  bench_offload_objects = []
+  foreach name : ['kernels', 'offload']
+    bench_offload_objects += custom_target(input: name + '.c', output: name + '-mic.o',
+                                           depfile: name + '-mic.d', command: mic_compile)
+  endforeach
+  bench_offload = custom_target(input: bench_offload_objects, output: 'redop-bench-mic.so',
+    command: mic_link,
+    depends: libredop,
+    install: true,
+    install_dir: bench_module_dir,
+  )
+endif
+
 install_data('redop-plot', 'redop-sweep', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 install_man('redop-bench.1')

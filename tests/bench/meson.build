@@ -17,9 +17,13 @@ foreach name, suites : {'runs': [], 'method': ['once'], 'tools': ['once']}
        depends: [redop_bench, bench_spy], suite: ['bench'] + suites, timeout: 240)
 endforeach
 
-# The cuda suite says so when there is no toolkit.
+# The cuda and mic suites say so when their tools are missing.
 if cuda_standin_found
   test('bench-cuda', script_python, args: [files('devices.py'), 'Cuda'],
        env: bench_env + cuda_standin_env, depends: [redop_bench] + cuda_standin_depends,
        suite: ['bench', 'cuda'], timeout: 120)
+endif
+if mic_found
+  test('bench-mic', script_python, args: [files('devices.py'), 'Mic'], env: bench_env,
+       depends: [redop_bench, bench_offload], suite: ['bench', 'mic'], timeout: 120)
 endif

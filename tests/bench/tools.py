@@ -71,6 +71,7 @@ class Reading(BenchTest):
             ("Unicode text", as_csv(rows, "\t"), "utf-16"),
             ("all quoted", as_csv(grouped, quoting=csv.QUOTE_ALL), "utf-8-sig"),
             ("titles", f"Résultats,,\n,,\n{original},,,\n\n", "cp1252"),
+            ("retyped", original.replace(",reduce,", ", Reduce\xa0,", 1), "utf-8"),
             ("moved columns", as_csv(reversed_columns, lineterminator="\r"), "utf-8"),
         ]:
             with self.subTest(name):
