@@ -46,3 +46,5 @@ endif
 
 install_data('redop-plot', 'redop-sweep', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 install_man('redop-bench.1')
+
+subdir('cxx')

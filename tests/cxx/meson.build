@@ -1,0 +1,17 @@
+cxx_ops = executable('cxx-ops', 'ops.cpp', dependencies: harness_dep,
+                     override_options: 'debug=false')
+foreach n : ['1', '2', '3']
+  test('cxx-ops-' + n, launch, args: [n, cxx_ops], suite: 'cxx', timeout: 120)
+endforeach
+test('cxx-ops-without-shared-memory', launch, args: ['3', cxx_ops], env: ['REDOP_SHARED_MEMORY=0'],
+     suite: 'cxx', timeout: 120)
+test('cxx-example', launch, args: ['3', example_programs['bounding_box']], suite: 'cxx', timeout: 120)
+
+if mpi_module != ''
+  mpi_pc_file = mpi_dep.get_variable(pkgconfig: 'pcfiledir') / mpi_module + '.pc'
+  foreach compiler : ['g++', 'clang++']
+    test('cxx-compilers-' + compiler, script_python,
+         args: [files('compilers.py'), compiler, launch.full_path(), libredop, mpi_pc_file],
+         suite: ['cxx', 'once', 'unsanitized'], timeout: 120)
+  endforeach
+endif

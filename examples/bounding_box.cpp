@@ -1,0 +1,51 @@
+/* The box round every rank's particles, for each species, clipped to a domain that the op's lambda
+ * captures. */
+#include <redop.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+struct box {
+    double left, right, bottom, top;
+};
+
+static bool find_boxes(int rank, int ranks)
+{
+    const box domain{0, 2.5, -10, 10};
+    redop::op merge(
+        [domain](box a, box b) {
+            return box{std::max(std::min(a.left, b.left), domain.left),
+                       std::min(std::max(a.right, b.right), domain.right),
+                       std::max(std::min(a.bottom, b.bottom), domain.bottom),
+                       std::min(std::max(a.top, b.top), domain.top)};
+        },
+        REDOP_COMMUTES);
+
+    std::vector<box> boxes;
+    for (double species : {1.0, 2.0})
+        boxes.push_back({1.0 * rank, rank + 1.0, -species, species});
+    redop::allreduce(boxes, merge, MPI_COMM_WORLD);
+
+    if (rank == 0)
+        for (const box &b : boxes)
+            std::printf("x from %g to %g, y from %g to %g\n", b.left, b.right, b.bottom, b.top);
+    return boxes[1].left == 0 && boxes[1].right == std::min(1.0 * ranks, domain.right);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    int rank, ranks;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    bool right = false;
+    try {
+        right = find_boxes(rank, ranks);
+    } catch (const std::exception &error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    MPI_Finalize();
+    return right ? 0 : 1;
+}

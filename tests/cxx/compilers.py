@@ -1,0 +1,91 @@
+"""What one compiler makes of redop.hpp at plain -O2.
+
+compilers.py COMPILER LAUNCH LIBRARY MPI_PC_FILE
+"""
+
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+COMPILER, LAUNCH, LIBRARY, MPI_PC_FILE = sys.argv[1:]
+MPI_CFLAGS, MPI_LIBS = (
+    subprocess.check_output(["pkg-config", which, MPI_PC_FILE], text=True)
+    for which in ("--cflags", "--libs")
+)
+WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror".split()
+FLAGS = ["-std=c++17", f"-I{HERE.parents[1] / 'include'}", *shlex.split(MPI_CFLAGS)]
+REGISTERS = {"baseline": "xmm", "avx2": "ymm", "avx512": "zmm"}
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+class Compiler(unittest.TestCase):
+    def succeed(self, *command):
+        status, output = run(*command)
+        self.assertEqual(status, 0, output)
+        return output
+
+    def check_assembly(self, text, avx512_used):
+        loops = re.findall(
+            r"^_ZN5redop6detail\d+(baseline|avx2|avx512)4loopILi([012])E\S*?\d(by_value|by_ref)"
+            r"\S*:(.*?)\.cfi_endproc",
+            text,
+            re.MULTILINE | re.DOTALL,
+        )
+        self.assertEqual(len({loop[:3] for loop in loops}), 3 * 3 * 2)
+        for isa, overlap, capture, body in loops:
+            if isa == "avx512" and not avx512_used:
+                continue
+            with self.subTest(isa=isa, overlap=overlap, capture=capture):
+                self.assertRegex(body, rf"addps\s.*%{REGISTERS[isa]}")
+                self.assertNotRegex(body, r"\scallq?\s")
+                self.assertNotRegex(body, r"vfn?m(add|sub)")
+
+    def check_loops(self, *options):
+        """Returns whether the AVX-512 loops would be used, or None if this CPU cannot say."""
+        with tempfile.TemporaryDirectory() as folder:
+            assembly, program = Path(folder, "loops.s"), Path(folder, "loops")
+            source = HERE / "loops.cpp"
+            self.succeed(COMPILER, *FLAGS, *WARNINGS, *options, "-S", source, "-o", assembly)
+            library = Path(LIBRARY).resolve()
+            links = [library, f"-Wl,-rpath,{library.parent}", *shlex.split(MPI_LIBS)]
+            self.succeed(COMPILER, assembly, *links, "-o", program)
+            output = self.succeed(LAUNCH, "1", program)
+            self.assertIn("baseline: right", output)
+            used = "AVX-512 loops used" in output
+            if platform.machine() == "x86_64":
+                self.check_assembly(assembly.read_text(), used)
+            return used if "avx2: right" in output else None
+
+    def test_lambdas_are_inlined_vectorised_and_not_fused(self):
+        avx512_used = self.check_loops("-O2")
+        if "clang" in COMPILER:
+            avx512_used = self.check_loops("-O2", "-ffp-contract=off")
+        self.assertIsNot(avx512_used, False)
+
+    def test_misuse_does_not_compile(self):
+        source = HERE / "refused.cpp"
+        status, output = run(COMPILER, *FLAGS, "-fsyntax-only", source)
+        self.assertNotEqual(status, 0)
+        errors = "\n".join(line for line in output.splitlines() if " error: " in line)
+        expected = re.findall(r"// expect: (.*)", source.read_text())
+        self.assertEqual(len(expected), 4)
+        for words in expected:
+            self.assertIn(words, errors.replace("\\'", "'"))
+
+
+if __name__ == "__main__":
+    if not shutil.which(COMPILER) or LIBRARY.endswith(".a"):
+        print(f"skipped: needs {COMPILER} and a shared libredop")
+        sys.exit(77)
+    unittest.main(argv=sys.argv[:1])
