@@ -8,3 +8,15 @@ example_programs = {}
 foreach name : example_names
   example_programs += {name: executable(name, name + '.c', dependencies: [redop_dep, m_dep])}
 endforeach
+
+if add_languages('cpp', native: false, required: false)
+  example_programs += {
+    'bounding_box': executable('bounding_box', 'bounding_box.cpp', dependencies: redop_dep),
+  }
+endif
+if with_fortran
+  example_programs += {
+    'modular_product': executable('modular_product', 'modular_product.f90',
+                                  dependencies: redop_fortran_dep),
+  }
+endif
