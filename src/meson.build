@@ -2,6 +2,7 @@ subdir('core')
 subdir('devices')
 subdir('coll')
 subdir('ops')
+subdir('check')
 
 version_script = meson.current_source_dir() / 'redop.map'
 

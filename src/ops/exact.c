@@ -171,9 +171,7 @@ int redop_exact_sum(const double *values, size_t count, double *sum, MPI_Comm co
                          : RDP_REFUSE(REDOP_ERR_ARG, "%s: sum is NULL", __func__);
     if (own_status)
         mine = (exact_sum_elem){.flags = exact_sum_refused};
-    status = MPI_Allreduce(&mine, &all, 1, redop_mpi_type(op), redop_mpi_op(op), comm)
-                 ? REDOP_ERR_MPI
-                 : 0;
+    status = redop_allreduce(&mine, &all, 1, redop_mpi_type(op), op, comm);
     if (status)
         return redop_fail(status, "%s: %s", __func__, redop_last_error());
     if (own_status)

@@ -1,6 +1,6 @@
-/* Three ways to add, each exact. A block of values that spans at most 90 binades is split into
- * three fixed-point digits by vector additions. Any other goes to a table with an integer sum for
- * each exponent. A few values go straight into the total. */
+/* Three ways to add, each exact. A block of values that spans at most 100 binades is split into two
+ * or three fixed-point digits by vector additions. Any other goes to a table with an integer sum
+ * for each exponent. A few values go straight into the total. */
 #include "ops/exact_add.h"
 
 #include <fenv.h>
@@ -15,13 +15,13 @@ enum {
     SPECIAL_EXPONENT = 0x7ff,
     BINS = 2 * (SPECIAL_EXPONENT + 1), /* by sign and exponent */
 
-    DIGITS = 3,
+    MAX_DIGITS = 3,
     DIGIT_BITS = 51,
-    HEADROOM = 8, /* binades left above a block, so that its scale suits the next one too */
+    HEADROOM = 8, /* binades left above a block, so that its grid suits the next one too */
     LANES = 4,
-    STEP = 2 * LANES, /* a cache line */
-    BLOCK = 1024,     /* so many digits cannot overflow 63 bits */
-    PREFETCH_BYTES = 2048,
+    RUNS = 4,
+    STEP = RUNS * LANES,
+    RUN_LENGTH = 256, /* a block of these overflows neither a digit's sum nor an empty bin */
     LONGEST_PAUSE = 64,
 
     /* Below these counts, setting up costs more than it saves. */
@@ -35,6 +35,18 @@ enum { CAN_SPLIT = 1 };
 #else
 enum { CAN_SPLIT = 0 };
 #endif
+
+/* Runs of values from the four quarters of the array: one core draws more from memory in several
+ * streams than in one. length is a multiple of LANES. */
+typedef struct block {
+    const double *first;
+    size_t stride, length;
+} block;
+
+static inline const double *run_of(block of, size_t run)
+{
+    return of.first + run * of.stride;
+}
 
 static inline uint64_t bits_at(const double *value)
 {
@@ -96,22 +108,24 @@ static __attribute__((cold)) void carry_from_bin(rdp_exact_total *total, size_t 
     deposit(total, bin > SPECIAL_EXPONENT, 1, position_of(bin & SPECIAL_EXPONENT) + 64);
 }
 
-static void add_to_bins(rdp_exact_total *total, uint64_t bins[BINS], const double *values,
-                        size_t count)
+static void add_to_bins(rdp_exact_total *total, uint64_t bins[BINS], block values)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = bits_at(&values[i]);
-        size_t bin = bits >> FRACTION_BITS;
-        if (__builtin_add_overflow(bins[bin], significand_of(bits), &bins[bin]))
-            carry_from_bin(total, bin);
+    for (size_t i = 0; i < values.length; i++) {
+#pragma GCC unroll 4
+        for (size_t run = 0; run < RUNS; run++) {
+            uint64_t bits = bits_at(run_of(values, run) + i);
+            size_t bin = bits >> FRACTION_BITS;
+            if (__builtin_add_overflow(bins[bin], significand_of(bits), &bins[bin]))
+                carry_from_bin(total, bin);
+        }
     }
-    /* One block cannot wrap a bin, so these two show whether it had an infinity or a NaN. */
-    if (bins[SPECIAL_EXPONENT] || bins[BINS - 1]) {
-        bins[SPECIAL_EXPONENT] = bins[BINS - 1] = 0;
-        for (size_t i = 0; i < count; i++)
-            if (exponent_of(bits_at(&values[i])) == SPECIAL_EXPONENT)
-                note_special(total, bits_at(&values[i]));
-    }
+    if (!bins[SPECIAL_EXPONENT] && !bins[BINS - 1])
+        return;
+    bins[SPECIAL_EXPONENT] = bins[BINS - 1] = 0;
+    for (size_t run = 0; run < RUNS; run++)
+        for (size_t i = 0; i < values.length; i++)
+            if (exponent_of(bits_at(run_of(values, run) + i)) == SPECIAL_EXPONENT)
+                note_special(total, bits_at(run_of(values, run) + i));
 }
 
 static void empty_bins(rdp_exact_total *total, const uint64_t bins[BINS])
@@ -124,43 +138,52 @@ static void empty_bins(rdp_exact_total *total, const uint64_t bins[BINS])
 /* ---- The split ---- */
 
 typedef double reals __attribute__((vector_size(LANES * sizeof(double))));
+typedef reals unaligned_reals __attribute__((aligned(sizeof(double)), may_alias));
 typedef uint64_t words __attribute__((vector_size(LANES * sizeof(double))));
 
-/* Adding 1.5 * 2^e to a much smaller number rounds it to a whole count of 2^(e - 52), which the
- * sum's fraction then holds. What the rounding took is exact, and goes on to the next digit. scale
- * is the first digit's biased e. Returns false, with nothing added, if a value is too large for the
- * first digit or has bits below the last. count is a multiple of STEP. */
-static inline __attribute__((always_inline)) bool
-split(rdp_exact_total *total, const double *values, size_t count, unsigned scale)
-{
-    words pivots[DIGITS], sums[DIGITS] = {0}, strayed = {0}, left_over = {0};
-    for (unsigned d = 0; d < DIGITS; d++)
-        pivots[d] =
-            (words){0} + ((2 * (uint64_t)(scale - d * DIGIT_BITS) + 1) << (FRACTION_BITS - 1));
+typedef struct grid {
+    unsigned digits; /* 0 for no grid */
+    unsigned scale;  /* the biased exponent of the first digit's pivot */
+} grid;
 
-    for (size_t i = 0; i < count; i += STEP) {
-        __builtin_prefetch((const void *)((uintptr_t)&values[i] + PREFETCH_BYTES));
-#pragma GCC unroll 2
-        for (size_t j = 0; j < STEP; j += LANES) {
-            reals rest;
-            memcpy(&rest, &values[i + j], sizeof rest);
+/* Adding a pivot of 1.5 * 2^e to a smaller number rounds it to a whole count of 2^(e - 52), which
+ * the sum's fraction then holds. What the rounding took is exact, and goes on to the next digit.
+ * Returns false, with nothing added, if a value is too large for the first digit or has bits below
+ * the last. */
+static inline __attribute__((always_inline)) bool split(rdp_exact_total *total, block values,
+                                                        unsigned digits, unsigned scale)
+{
+    words pivots[MAX_DIGITS], sums[MAX_DIGITS], strayed = {0}, left_over = {0};
 #pragma GCC unroll 3
-            for (unsigned d = 0; d < DIGITS; d++) {
-                reals rounded = rest + (reals)pivots[d];
+    for (unsigned d = 0; d < digits; d++) {
+        sums[d] = (words){0};
+        pivots[d] = sums[d] + ((2 * (uint64_t)(scale - d * DIGIT_BITS) + 1) << (FRACTION_BITS - 1));
+    }
+
+    for (size_t i = 0; i < values.length; i += LANES) {
+        reals rest[RUNS];
+#pragma GCC unroll 3
+        for (unsigned d = 0; d < digits; d++) {
+#pragma GCC unroll 4
+            for (size_t j = 0; j < RUNS; j++) {
+                if (d == 0)
+                    rest[j] = *(const unaligned_reals *)(run_of(values, j) + i);
+                reals rounded = rest[j] + (reals)pivots[d];
+                sums[d] += (words)rounded;
+                rest[j] -= rounded - (reals)pivots[d];
                 if (d == 0)
                     strayed |= (words)rounded ^ pivots[0];
-                sums[d] += (words)rounded;
-                rest -= rounded - (reals)pivots[d];
+                if (d == digits - 1)
+                    left_over |= (words)rest[j];
             }
-            left_over |= (words)rest;
         }
     }
 
     for (size_t lane = 0; lane < LANES; lane++)
         if (strayed[lane] >> FRACTION_BITS || left_over[lane] << 1)
             return false;
-    for (unsigned d = 0; d < DIGITS; d++) {
-        uint64_t sum = -(count * pivots[d][0]);
+    for (unsigned d = 0; d < digits; d++) {
+        uint64_t sum = -(RUNS * values.length * pivots[d][0]);
         for (size_t lane = 0; lane < LANES; lane++)
             sum += sums[d][lane];
         bool negative = sum >> 63;
@@ -169,20 +192,19 @@ split(rdp_exact_total *total, const double *values, size_t count, unsigned scale
     return true;
 }
 
-typedef bool split_fn(rdp_exact_total *total, const double *values, size_t count, unsigned scale);
+typedef bool split_fn(rdp_exact_total *total, block values, grid on);
 
-static __attribute__((noinline)) bool split_baseline(rdp_exact_total *total, const double *values,
-                                                     size_t count, unsigned scale)
-{
-    return split(total, values, count, scale);
-}
+#define DEFINE_SPLIT(name, ...)                                                                    \
+    static __attribute__((__VA_ARGS__)) bool name(rdp_exact_total *total, block values, grid on)   \
+    {                                                                                              \
+        return on.digits == 2 ? split(total, values, 2, on.scale)                                  \
+                              : split(total, values, MAX_DIGITS, on.scale);                        \
+    }
 
+/* noinline keeps the additions between the two changes of the floating-point environment. */
+DEFINE_SPLIT(split_baseline, noinline)
 #ifdef __x86_64__
-static __attribute__((noinline, target("avx2"))) bool
-split_avx2(rdp_exact_total *total, const double *values, size_t count, unsigned scale)
-{
-    return split(total, values, count, scale);
-}
+DEFINE_SPLIT(split_avx2, noinline, target("avx2"))
 #endif
 
 static int pick_split(split_fn **chosen)
@@ -197,66 +219,82 @@ static int pick_split(split_fn **chosen)
     return status;
 }
 
-/* The scale that fits a block's largest value, or 0 if there is none. */
-static unsigned scale_for(const double *values, size_t count)
+/* The grid with the fewest digits that holds these values. */
+static grid grid_for(block values)
 {
-    unsigned largest = 0, least_scale = 1 + (DIGITS - 1) * DIGIT_BITS;
-    for (size_t i = 0; i < count; i++) {
-        unsigned exponent = exponent_of(bits_at(&values[i]));
-        largest = exponent > largest ? exponent : largest;
+    /* smallest is kept less one, so that zeros wrap around and do not count. */
+    uint64_t largest = 0, smallest = UINT64_MAX;
+    for (size_t i = 0; i < RUNS * values.length; i++) {
+        uint64_t magnitude = bits_at(run_of(values, i % RUNS) + i / RUNS) << 1;
+        largest = magnitude > largest ? magnitude : largest;
+        smallest = magnitude - 1 < smallest ? magnitude - 1 : smallest;
     }
-    unsigned scale = largest + 2 + HEADROOM;
-    if (scale >= SPECIAL_EXPONENT)
-        return 0;
-    return scale < least_scale ? least_scale : scale;
+    int top = (int)exponent_of(largest >> 1) + 2, bottom = (int)exponent_of((smallest + 1) >> 1);
+    for (int digits = 2; digits <= MAX_DIGITS; digits++) {
+        int reach = (digits - 1) * DIGIT_BITS, slack = reach - (top - bottom);
+        int scale = top + (slack / 2 < HEADROOM ? slack / 2 : HEADROOM);
+        if (slack >= 0 && scale < SPECIAL_EXPONENT)
+            return (grid){(unsigned)digits, (unsigned)(scale > reach ? scale : reach + 1)};
+    }
+    return (grid){0};
 }
 
 typedef struct splitter {
     split_fn *split;
-    unsigned scale; /* the last one that worked, or 0 */
+    grid last;      /* the grid that held the block before */
     unsigned pause; /* blocks to pass over after the next failure */
     unsigned waiting;
 } splitter;
 
-/* Values that do not split tend to go on that way, so each failure doubles the pause. */
-static bool try_split(splitter *self, rdp_exact_total *total, const double *values, size_t count)
+static bool split_on(splitter *self, rdp_exact_total *total, block values, grid on)
+{
+    self->last = on;
+    return on.digits && self->split(total, values, on);
+}
+
+/* Guesses the grid, from the block before or a sample, and looks at every value only if that fails.
+ * Values that do not split tend to go on that way, so each failure doubles the pause. */
+static bool try_split(splitter *self, rdp_exact_total *total, block values)
 {
     if (self->waiting > 0) {
         self->waiting--;
         return false;
     }
-    if (!self->scale || !self->split(total, values, count, self->scale)) {
-        self->scale = scale_for(values, count);
-        if (!self->scale || !self->split(total, values, count, self->scale)) {
-            self->scale = 0;
-            self->waiting = self->pause;
-            self->pause = self->pause < LONGEST_PAUSE ? 2 * self->pause + 1 : self->pause;
-            return false;
-        }
+    block sample = {values.first, values.stride, LANES};
+    grid guess = self->last.digits ? self->last : grid_for(sample);
+    if (split_on(self, total, values, guess) ||
+        (guess.digits && split_on(self, total, values, grid_for(values)))) {
+        self->pause = 0;
+        return true;
     }
-    self->pause = 0;
-    return true;
+    self->last = (grid){0};
+    self->waiting = self->pause;
+    self->pause = self->pause < LONGEST_PAUSE ? 2 * self->pause + 1 : self->pause;
+    return false;
 }
 
-/* Not inlined: the table takes 32 KiB of stack. */
+/* count is a multiple of STEP. Not inlined: the table takes 32 KiB of stack. */
 static __attribute__((noinline)) void add_blocks(rdp_exact_total *total, const double *values,
                                                  size_t count, split_fn *split_block)
 {
     uint64_t bins[BINS];
     bool has_bins = false;
     splitter state = {.split = split_block};
-    for (size_t done = 0; done < count; done += BLOCK) {
-        size_t now = count - done < BLOCK ? count - done : BLOCK;
-        if (split_block && try_split(&state, total, values + done, now))
+    size_t stride = count / RUNS;
+    for (size_t done = 0; done < stride; done += RUN_LENGTH) {
+        size_t left = stride - done;
+        block now = {values + done, stride, left < RUN_LENGTH ? left : RUN_LENGTH};
+        if (split_block && try_split(&state, total, now))
             continue;
-        if (!has_bins && count - done >= WORTH_A_TABLE) {
+        if (!has_bins && RUNS * left >= WORTH_A_TABLE) {
             memset(bins, 0, sizeof bins);
             has_bins = true;
         }
         if (has_bins)
-            add_to_bins(total, bins, values + done, now);
+            add_to_bins(total, bins, now);
         else
-            add_directly(total, values + done, now);
+            for (size_t run = 0; run < RUNS; run++)
+                add_directly(total, run_of(now, run), now.length);
     }
     if (has_bins)
         empty_bins(total, bins);

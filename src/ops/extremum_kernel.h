@@ -14,7 +14,10 @@
         static inline name##_elem name##_combine(name##_elem a, name##_elem b,                     \
                                                  const name##_state *s)                            \
         {                                                                                          \
-            return name##_best(a, b, s->largest, s->ignore_nan);                                   \
+            int##width##_t x = name##_bits(a), y = name##_bits(b), ignore = -s->ignore_nan;        \
+            x = name##_select(name##_nan_mask(x) & ignore, y, x);                                  \
+            y = name##_select(name##_nan_mask(y) & ignore, x, y);                                  \
+            return name##_real(name##_pick(x, y, -s->largest));                                    \
         }                                                                                          \
     )
 
@@ -25,7 +28,11 @@
         static inline name##_elem name##_combine(name##_elem a, name##_elem b,                     \
                                                  const name##_state *s)                            \
         {                                                                                          \
-            return name##_beats(a, b, s) ? a : b;                                                  \
+            int64_t wins = -name##_beats(a, b, s);                                                 \
+            b.value = name##_real(name##_select((int##width##_t)wins, name##_bits(a.value),        \
+                                                name##_bits(b.value)));                            \
+            b.index = (a.index & wins) | (b.index & ~wins);                                        \
+            return b;                                                                              \
         }                                                                                          \
     )
 

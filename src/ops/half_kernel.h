@@ -15,11 +15,11 @@ RDP_KERNEL(bfloat16_sum,
     {
         uint32_t sum = (uint32_t)bfloat16_sum_bits(bfloat16_sum_real((int32_t)((uint32_t)a << 16)) +
                                                    bfloat16_sum_real((int32_t)((uint32_t)b << 16)));
-        uint16_t upper = (uint16_t)(sum >> 16), lower = (uint16_t)sum;
-        /* A NaN is not rounded: a GPU's has every bit set, and would carry into the sign. */
-        int finite = (int16_t)(upper & 0x7fff) < 0x7f80;
-        int past_half = (uint16_t)(lower | (upper & 1)) > 0x8000;
-        return (uint16_t)(upper + (finite & past_half));
+        int16_t upper = (int16_t)(sum >> 16);
+        /* Nothing may carry out of a GPU's NaN, which has all bits but the sign set. */
+        upper = upper < 0x7ffe ? upper : (int16_t)0x7ffe;
+        int16_t past_half = (int16_t)(((int16_t)sum | (upper & 1)) ^ 0x8000);
+        return (uint16_t)(upper + (past_half > 0));
     }
 )
 

@@ -11,6 +11,9 @@
 #define RDP_KERNEL_PTR(name, ...) REDOP_KERNEL_PTR(name, __VA_ARGS__)
 #define RDP_KERNEL_RUN(name, ...) REDOP_KERNEL_RUN(name, __VA_ARGS__)
 
+/* A shared function that some kernels do not call. */
+#define RDP_HELPER static inline __attribute__((unused))
+
 #define RDP_REAL_32 float
 #define RDP_REAL_64 double
 #define RDP_MAGNITUDE_32 0x7fffffff
@@ -31,38 +34,38 @@
         return bits;                                                                               \
     }                                                                                              \
                                                                                                    \
-    static inline __attribute__((unused)) RDP_REAL_##width name##_real(int##width##_t bits)        \
+    RDP_HELPER RDP_REAL_##width name##_real(int##width##_t bits)                                   \
     {                                                                                              \
         RDP_REAL_##width value;                                                                    \
         memcpy(&value, &bits, sizeof value);                                                       \
         return value;                                                                              \
     }
 
-/* Orders numbers by their bits, which puts -0 below +0, raises no exception on a NaN, and is blind
- * to flush-to-zero. The lower NAME_place wins, and NAME_best gives the winner. largest and
- * ignore_nan are 0 or 1. */
+/* Numbers are ordered by their bits, which puts -0 below +0, raises no exception on a NaN, and is
+ * blind to flush-to-zero. Masks, all ones or all zeros, stand in for branches that random data
+ * would mispredict and that would stop a loop from vectorising.
+ *
+ * NAME_pick gives the smaller of two numbers' bits, or by the mask the larger, or NaN if either is
+ * one. They compare as integers do, in reverse if both are negative. */
 #define RDP_ORDER_TEXT(name, width)                                                                \
     RDP_BITS_TEXT(name, width)                                                                     \
                                                                                                    \
-    static inline int name##_is_nan(int##width##_t bits)                                           \
+    static inline int##width##_t name##_nan_mask(int##width##_t bits)                              \
     {                                                                                              \
-        return (bits & RDP_MAGNITUDE_##width) > RDP_INFINITY_##width;                              \
+        return (RDP_INFINITY_##width - (bits & RDP_MAGNITUDE_##width)) >> (width - 1);             \
     }                                                                                              \
                                                                                                    \
-    static inline int##width##_t name##_place(int##width##_t bits, int largest, int ignore_nan)    \
+    static inline int##width##_t name##_select(int##width##_t mask, int##width##_t a,              \
+                                               int##width##_t b)                                   \
     {                                                                                              \
-        int##width##_t of_nan = RDP_MAGNITUDE_##width ^ (ignore_nan - 1);                          \
-        int##width##_t ascending = bits < 0 ? bits ^ RDP_MAGNITUDE_##width : bits;                 \
-        return name##_is_nan(bits) ? of_nan : ascending ^ -largest;                                \
+        return (a & mask) | (b & ~mask);                                                           \
     }                                                                                              \
                                                                                                    \
-    static inline __attribute__((unused)) RDP_REAL_##width name##_best(                            \
-        RDP_REAL_##width a, RDP_REAL_##width b, int largest, int ignore_nan)                       \
+    RDP_HELPER int##width##_t name##_pick(int##width##_t a, int##width##_t b,                      \
+                                          int##width##_t largest)                                  \
     {                                                                                              \
-        int##width##_t x = name##_bits(a), y = name##_bits(b);                                     \
-        int##width##_t best =                                                                      \
-            name##_place(x, largest, ignore_nan) < name##_place(y, largest, ignore_nan) ? x : y;   \
-        return name##_real(name##_is_nan(best) ? RDP_NAN_##width : best);                          \
+        int##width##_t best = (-(int##width##_t)(a > b) ^ (a & b) ^ largest) < 0 ? b : a;          \
+        return name##_select(name##_nan_mask(a) | name##_nan_mask(b), RDP_NAN_##width, best);      \
     }
 
 /* NAME_elem is a value with an index, and NAME_beats orders them all, down to a NaN's payload. */
@@ -71,16 +74,21 @@
     typedef struct { int largest, ignore_nan; } name##_state;                                      \
     RDP_ORDER_TEXT(name, width)                                                                    \
                                                                                                    \
+    static inline int##width##_t name##_place(int##width##_t bits, const name##_state *s)          \
+    {                                                                                              \
+        int##width##_t ascending = bits ^ (bits >> (width - 1) & RDP_MAGNITUDE_##width);           \
+        return name##_select(name##_nan_mask(bits), RDP_MAGNITUDE_##width ^ (s->ignore_nan - 1),   \
+                             ascending ^ -s->largest);                                             \
+    }                                                                                              \
+                                                                                                   \
     static inline int name##_beats(name##_elem a, name##_elem b, const name##_state *s)            \
     {                                                                                              \
         int a_empty = a.index == RDP_MAGNITUDE_64, b_empty = b.index == RDP_MAGNITUDE_64;          \
         int##width##_t x = name##_bits(a.value), y = name##_bits(b.value);                         \
-        int##width##_t a_place = name##_place(x, s->largest, s->ignore_nan);                       \
-        int##width##_t b_place = name##_place(y, s->largest, s->ignore_nan);                       \
         if (a_empty != b_empty)                                                                    \
             return b_empty;                                                                        \
-        if (a_place != b_place)                                                                    \
-            return a_place < b_place;                                                              \
+        if (name##_place(x, s) != name##_place(y, s))                                              \
+            return name##_place(x, s) < name##_place(y, s);                                        \
         return a.index != b.index ? a.index < b.index : x < y;                                     \
     }
 

@@ -46,19 +46,16 @@ static moments_elem of_block(const double *values, size_t count)
     if (!isfinite(squares))
         return one_by_one(values, count);
 
-    /* The comparisons above did not tell the two zeros apart. */
-    if (min == 0 || max == 0) {
-        for (size_t i = 0; i < count; i++) {
-            min = moments_best(min, values[i], 0, 0);
-            max = moments_best(max, values[i], 1, 0);
-        }
-    }
     double step = errors / (double)count;
     moments_elem block = {.count = (int64_t)count,
                           .variance = fmax(0, squares / (double)count - step * step),
                           .min = min,
                           .max = max};
     moments_set_mean(&block, guess, step);
+    /* The comparisons above did not tell the two zeros apart. */
+    if (min == 0 || max == 0)
+        for (size_t i = 0; i < count; i++)
+            moments_widen(&block, values[i], values[i]);
     return block;
 }
 

@@ -23,6 +23,12 @@ RDP_KERNEL(moments,
         to->mean_rest = (base - (to->mean - taken)) + (step - taken);
     }
 
+    static inline void moments_widen(moments_elem *to, double min, double max)
+    {
+        to->min = moments_real(moments_pick(moments_bits(to->min), moments_bits(min), 0));
+        to->max = moments_real(moments_pick(moments_bits(to->max), moments_bits(max), -1));
+    }
+
     static inline int moments_leads(const moments_elem *a, const moments_elem *b)
     {
         if (a->count != b->count)
@@ -43,8 +49,9 @@ RDP_KERNEL(moments,
             return a.count == 0 ? both : a;
 
         both.count = (int64_t)((uint64_t)a.count + (uint64_t)b.count);
-        both.min = moments_best(a.min, b.min, 0, 0);
-        both.max = moments_best(a.max, b.max, 1, 0);
+        both.min = a.min;
+        both.max = a.max;
+        moments_widen(&both, b.min, b.max);
         double a_share = (double)a.count / (double)both.count;
         double b_share = (double)b.count / (double)both.count;
         double gap = (b.mean - a.mean) + (b.mean_rest - a.mean_rest);

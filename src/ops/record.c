@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_BYTES = 2048, MIN_BLOCK = 8 };
+enum { BLOCK_BYTES = 2048, MIN_BLOCK = 8, VECTOR_BYTES = 64 };
 
 static bool is_real(redop_type type)
 {
@@ -117,6 +117,55 @@ static uint64_t key_of(const redop_field *field)
     }
 }
 
+static void plan_table(const redop_field *fields, size_t count, size_t size, record_state *state)
+{
+    state->block = BLOCK_BYTES / size < MIN_BLOCK ? MIN_BLOCK : (uint32_t)(BLOCK_BYTES / size);
+    record_table *table = &state->plan.table;
+    table->count = (uint32_t)count;
+    for (size_t i = 0; i < count; i++) {
+        const redop_field *field = &fields[i];
+        table->loops[i] = loop_of(field);
+        table->fields[i] = (record_field){key_of(field), (uint32_t)field->offset,
+                                          (uint32_t)(end_of(field) - field->offset)};
+    }
+}
+
+static bool fits_lanes(const redop_field *fields, size_t count, size_t size)
+{
+    size_t width = rdp_type_size(fields[0].type), covered = 0;
+    for (size_t i = 0; i < count; i++) {
+        redop_rule rule = fields[i].rule;
+        bool has_lane = rule == REDOP_SUM || (is_real(fields[i].type) && rule != REDOP_PRODUCT);
+        if (!has_lane || rdp_type_size(fields[i].type) != width)
+            return false;
+        covered += fields[i].count * width;
+    }
+    return width >= sizeof(float) && covered == size && size <= record_pattern_bytes;
+}
+
+static void plan_lanes(const redop_field *fields, size_t count, size_t size, record_state *state)
+{
+    /* As many records as fit, and if possible a whole number of vectors. */
+    size_t most = record_pattern_bytes / size, block = most;
+    while (block > 0 && block * size % VECTOR_BYTES != 0)
+        block--;
+    state->block = (uint32_t)(block ? block : most);
+    state->lane_bytes = (uint32_t)rdp_type_size(fields[0].type);
+
+    /* Masks are the same bytes at either width. */
+    record_32_pattern *pattern = &state->plan.narrow;
+    for (size_t i = 0; i < count; i++) {
+        const redop_field *field = &fields[i];
+        if (field->rule == REDOP_MIN)
+            continue;
+        int32_t *mask = field->rule == REDOP_MAX ? pattern->largest
+                        : is_real(field->type)   ? pattern->real_sum
+                                                 : pattern->integer_sum;
+        for (size_t j = 0; j < state->block; j++)
+            memset((char *)mask + j * size + field->offset, 0xff, end_of(field) - field->offset);
+    }
+}
+
 static int by_offset(const void *left, const void *right)
 {
     const redop_field *a = left, *b = right;
@@ -135,15 +184,12 @@ int redop_create_record(const redop_field *fields, size_t field_count, size_t re
     memcpy(sorted, fields, field_count * sizeof *fields);
     qsort(sorted, field_count, sizeof *sorted, by_offset);
 
-    size_t block = BLOCK_BYTES / record_size;
-    record_state state = {.field_count = (uint32_t)field_count,
-                          .block = block < MIN_BLOCK ? MIN_BLOCK : (uint32_t)block};
-    for (size_t i = 0; i < field_count; i++) {
-        const redop_field *field = &sorted[i];
-        state.loops[i] = loop_of(field);
-        state.fields[i] = (record_field){key_of(field), (uint32_t)field->offset,
-                                         (uint32_t)(end_of(field) - field->offset)};
-    }
+    record_state state;
+    memset(&state, 0, sizeof state);
+    if (fits_lanes(sorted, field_count, record_size))
+        plan_lanes(sorted, field_count, record_size, &state);
+    else
+        plan_table(sorted, field_count, record_size, &state);
     rdp_element element = {record_size, 1, sorted, field_count};
     return rdp_ops_create(__func__, &record, &state, &element, op);
 }

@@ -47,7 +47,7 @@
     X(record_real_sum_##width, RDP_REAL_##width, a + b)                                            \
     X(record_real_product_##width, RDP_REAL_##width, a * b)                                        \
     X(record_real_min_##width, int##width##_t, record_##width##_pick(a, b, 0))                     \
-    X(record_real_max_##width, int##width##_t, record_##width##_pick(a, b, 1))
+    X(record_real_max_##width, int##width##_t, record_##width##_pick(a, b, -1))
 
 /* The bitwise rules go byte by byte. The key is all ones for OR, by De Morgan's law. */
 #define RDP_RECORD_LOOPS(X)                                                                        \
@@ -56,54 +56,85 @@
     RDP_RECORD_REAL_LOOPS(X, 32) RDP_RECORD_REAL_LOOPS(X, 64)                                      \
     X(record_bitwise, uint8_t, ((a ^ key) & (b ^ key)) ^ key)
 
-/* Two numbers' bits compare as integers, in reverse if both are negative. */
-#define RDP_RECORD_PICK(width)                                                                     \
-    static inline int##width##_t record_##width##_pick(int##width##_t a, int##width##_t b,         \
-                                                       int largest)                                \
+/* A record with no holes whose values are all as wide is a flat array with a repeating pattern of
+ * rules, so it is combined in whole vectors: each lane works out every rule, and masks keep one. */
+#define RDP_RECORD_LANES(width)                                                                    \
+    typedef struct {                                                                               \
+        int##width##_t real_sum[record_pattern_bytes * 8 / width];                                 \
+        int##width##_t integer_sum[record_pattern_bytes * 8 / width];                              \
+        int##width##_t largest[record_pattern_bytes * 8 / width];                                  \
+    } record_##width##_pattern;                                                                    \
+    RDP_ORDER_TEXT(record_##width, width)                                                          \
+                                                                                                   \
+    static inline void record_##width##_lanes(const unsigned char *__restrict in,                  \
+                                              unsigned char *__restrict inout, size_t bytes,       \
+                                              const record_##width##_pattern *pattern)             \
     {                                                                                              \
-        int##width##_t low = a < b ? a : b, high = a < b ? b : a;                                  \
-        int##width##_t best = (high < 0) == largest ? low : high;                                  \
-        int any_nan = ((a & RDP_MAGNITUDE_##width) > RDP_INFINITY_##width) |                       \
-                      ((b & RDP_MAGNITUDE_##width) > RDP_INFINITY_##width);                        \
-        return any_nan ? RDP_NAN_##width : best;                                                   \
+        for (size_t i = 0; i < bytes / (width / 8); i++) {                                         \
+            int##width##_t a, b, real = pattern->real_sum[i], integer = pattern->integer_sum[i];   \
+            memcpy(&a, in + i * sizeof a, sizeof a);                                               \
+            memcpy(&b, inout + i * sizeof b, sizeof b);                                            \
+            int##width##_t sum = record_##width##_bits(record_##width##_real(a & real) +           \
+                                                       record_##width##_real(b & real));           \
+            sum |= (int##width##_t)((uint##width##_t)a + (uint##width##_t)b) & integer;            \
+            b = sum | (record_##width##_pick(a, b, pattern->largest[i]) & ~(real | integer));      \
+            memcpy(inout + i * sizeof b, &b, sizeof b);                                            \
+        }                                                                                          \
     }
 
 #define RDP_RECORD_NAME(name, type, result) name##_loop,
 #define RDP_RECORD_CASE(name, type, result)                                                        \
     case name##_loop:                                                                              \
-        name(from, to, now, size, field->bytes, field->key);                                       \
+        name(in + field->offset, inout + field->offset, count, size, field->bytes, field->key);    \
         break;
 
 RDP_KERNEL_RUN(record,
     enum { RDP_RECORD_LOOPS(RDP_RECORD_NAME) record_loop_count };
-    enum { record_long_field = 32 };
+    enum { record_long_field = 32, record_pattern_bytes = 960 };
+
+    RDP_RECORD_LANES(32)
+    RDP_RECORD_LANES(64)
+    RDP_RECORD_LOOPS(RDP_RECORD_LOOP)
 
     typedef struct { uint64_t key; uint32_t offset, bytes; } record_field;
-    typedef unsigned char record_elem;
     typedef struct {
-        uint32_t field_count;
-        uint32_t block; /* records that stay in cache from one field to the next */
+        uint32_t count;
         unsigned char loops[REDOP_MAX_FIELDS];
         record_field fields[REDOP_MAX_FIELDS];
+    } record_table;
+    typedef unsigned char record_elem;
+    typedef struct {
+        uint32_t block; /* records in a pattern, or that stay in cache from one field to the next */
+        uint32_t lane_bytes; /* 0 for a table */
+        union {
+            record_table table;
+            record_32_pattern narrow;
+            record_64_pattern wide;
+        } plan;
     } record_state;
 
-    RDP_RECORD_PICK(32)
-    RDP_RECORD_PICK(64)
-    RDP_RECORD_LOOPS(RDP_RECORD_LOOP)
+    static inline void record_by_table(const record_elem *in, record_elem *inout, size_t count,
+                                       size_t size, const record_table *table)
+    {
+        for (uint32_t i = 0; i < table->count; i++) {
+            const record_field *field = &table->fields[i];
+            switch (table->loops[i]) {
+                RDP_RECORD_LOOPS(RDP_RECORD_CASE)
+            }
+        }
+    }
 
     static inline void record_combine(const record_elem *in, record_elem *inout, size_t count,
                                       size_t size, const record_state *s)
     {
         for (size_t done = 0; done < count; done += s->block) {
-            size_t now = count - done < s->block ? count - done : s->block;
-            for (uint32_t i = 0; i < s->field_count; i++) {
-                const record_field *field = &s->fields[i];
-                const record_elem *from = in + done * size + field->offset;
-                record_elem *to = inout + done * size + field->offset;
-                switch (s->loops[i]) {
-                    RDP_RECORD_LOOPS(RDP_RECORD_CASE)
-                }
-            }
+            size_t now = count - done < s->block ? count - done : s->block, at = done * size;
+            if (s->lane_bytes == 8)
+                record_64_lanes(in + at, inout + at, now * size, &s->plan.wide);
+            else if (s->lane_bytes == 4)
+                record_32_lanes(in + at, inout + at, now * size, &s->plan.narrow);
+            else
+                record_by_table(in + at, inout + at, now, size, &s->plan.table);
         }
     }
 )

@@ -80,8 +80,11 @@ int redop_top_k_select(size_t k, redop_order order, const double *values, const 
         list[i] = (redop_indexed_double){NAN, REDOP_NO_INDEX};
     size_t length = count < k ? count : k;
     for (size_t i = 0; i < count; i++) {
+        /* Most values lose outright. */
+        if (state.largest ? isless(values[i], list[0].value) : isless(list[0].value, values[i]))
+            continue;
         redop_indexed_double entry = {values[i], first_index + (indices ? indices[i] : (int64_t)i)};
-        if (beats(entry, list[0], &state))
+        if (entry.index != REDOP_NO_INDEX && beats(entry, list[0], &state))
             replace_worst(list, length, entry, &state);
     }
     while (length-- > 1) {
