@@ -56,7 +56,8 @@ typedef struct redop_field {
 #define REDOP_MAX_FIELDS 128
 
 /* An element is a record of record_size bytes. The fields may come in any order, must not overlap,
- * and are copied. Bytes outside them are left alone: they are not in the op's datatype. */
+ * and are copied. Bytes outside them are left alone: they are not in the op's datatype. On Open
+ * MPI, the op is not declared to commute if no field is at offset 0. */
 REDOP_API int redop_create_record(const redop_field *fields, size_t field_count, size_t record_size,
                                   redop_op **op);
 

@@ -56,6 +56,18 @@ static int set_type(redop_op *op, const rdp_element *element)
     return status;
 }
 
+/* Open MPI's ring allreduce writes past its own buffer if a datatype's first bytes are a hole. It
+ * takes the ring only for an op that commutes. */
+static unsigned flags_for(const rdp_element *element)
+{
+#ifdef OPEN_MPI
+    if (element->fields[0].offset > 0)
+        return 0;
+#endif
+    (void)element;
+    return REDOP_COMMUTES;
+}
+
 int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *state,
                    const rdp_element *element, redop_op **op)
 {
@@ -64,7 +76,7 @@ int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *s
                           caller);
     redop_op *made = NULL;
     int status = element ? redop_create_kernel_sized(kernel, element->size * element->repeat, state,
-                                                     REDOP_COMMUTES, &made)
+                                                     flags_for(element), &made)
                          : redop_create_kernel(kernel, state, REDOP_COMMUTES, &made);
     if (!status && element)
         status = set_type(made, element);

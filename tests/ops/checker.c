@@ -146,7 +146,7 @@ TEST(check_takes_a_tolerance_or_a_comparison)
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         expect_faults(wrapped(MPI_SUM), reals, COUNT(reals), MPI_DOUBLE, &cases[i].options,
-                      cases[i].faults, "0.2200000000000001");
+                      cases[i].faults, "0.10000000000000001");
 
     /* Cancellation leaves an error that is small beside the operands, not beside the result. */
     expect_faults(wrapped(MPI_SUM), (float[]){1e9f, -1e9f, 1, NAN, -NAN, INFINITY}, 6, MPI_FLOAT,
