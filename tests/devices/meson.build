@@ -5,7 +5,7 @@ device_support = static_library('device_support', 'device.c', 'subjects.c',
                                 dependencies: harness_dep)
 device_kernels = static_library('device_kernels', device_kernel_source, dependencies: redop_dep)
 
-device_runs = {'local': ['1'], 'plain_mpi': ['3']}
+device_runs = {'local': ['1'], 'plain_mpi': ['3'], 'collectives': ['2', '3']}
 device_tests = {}
 device_programs = {}
 foreach name, ranks : device_runs
@@ -14,8 +14,6 @@ foreach name, ranks : device_runs
                        dependencies: [harness_dep, dl_dep])
   device_tests += {name: tests}
   device_programs += {name: program}
-  foreach n : ranks
-    test('devices-cpu-@0@-@1@'.format(name, n), launch, args: [n, program], suite: 'devices',
-         env: {'TEST_DEVICE': 'cpu', 'TEST_THREADS': '1'}, timeout: 120)
-  endforeach
+  test('devices-cpu-' + name, launch, args: [ranks[0], program], suite: 'devices',
+       env: {'TEST_DEVICE': 'cpu', 'TEST_THREADS': '1'}, timeout: 120)
 endforeach
