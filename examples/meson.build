@@ -20,3 +20,7 @@ if with_fortran
                                   dependencies: redop_fortran_dep),
   }
 endif
+
+# A plugin and its host. Built as here, it combines on the CPU; docs/plugins.md makes it offload.
+plugin_example = shared_module('plugin', 'plugin.c', name_prefix: '', dependencies: redop_dep)
+plugin_example_host = executable('plugin_host', 'plugin_host.c', dependencies: [mpi_dep, dl_dep])

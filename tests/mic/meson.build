@@ -43,8 +43,14 @@ foreach name, ranks : device_runs
 endforeach
 
 mic_offload = executable('mic_offload', 'offload.c',
-  include_directories: '../devices',
+  include_directories: ['../devices', private_include],
   link_with: [device_support, mic_kernels['suite'], mic_kernels['witness']],
-  dependencies: [harness_dep, dl_dep],
+  dependencies: [harness_dep, dl_dep, ffi_dep],
 )
 test('mic-offload', launch, args: ['1', mic_offload], suite: 'mic', env: mic_env, timeout: 120)
+
+test('mic-pkg-config', find_program('pkg_config.sh'),
+     args: [meson.project_source_root(), meson.project_build_root(), mic_clang.full_path(),
+            mic_includes, mic_mpi_libs],
+     env: mic_env, depends: [plugin_example, plugin_example_host],
+     suite: ['mic', 'once'], timeout: 120)

@@ -1,4 +1,5 @@
 /* What is particular to MIC: proof of where regions run, and registered memory. */
+#include "devices/backend.h"
 #include "subjects.h"
 #include "witness.h"
 
@@ -80,6 +81,41 @@ TEST(registered_memory_is_combined_where_it_is)
     EXPECT(elements[3].element == &elements[3] && !elements[3].on_host, "it was moved");
     buffer_free(&pool);
     redop_free(&op);
+}
+
+/* out is source `alias`, or a buffer of its own if that is RDP_MAX_SOURCES. */
+static void try_fold(subject *tried, int n, int alias)
+{
+    enum { COUNT = 77 };
+    buffer buffers[RDP_MAX_SOURCES + 1];
+    const void *sources[RDP_MAX_SOURCES + 1];
+    for (int i = 0; i <= RDP_MAX_SOURCES; i++) {
+        char *values = subject_values(tried, COUNT, (uint64_t)i);
+        buffers[i] = buffer_make(true, 0, values, COUNT * tried->size);
+        sources[i] = buffers[i].bytes;
+        free(values);
+    }
+    const rdp_binding *binding = tried->op->binding;
+    EXPECT_OK(binding->backend->fold(binding->index, NULL, binding->program, tried->op->kernel,
+                                     sources, n, buffers[alias].bytes, COUNT));
+    char *total = subject_total(tried, COUNT, n);
+    buffer_expect(&buffers[alias], total, "out");
+    free(total);
+    for (int i = 0; i <= RDP_MAX_SOURCES; i++)
+        buffer_free(&buffers[i]);
+}
+
+TEST(the_back_end_folds_several_sources)
+{
+    for (subject_name name = 0; name < SUBJECTS; name++) {
+        subject tried = subject_on_device(name, 0);
+        for (int n = 2; n <= RDP_MAX_SOURCES; n++) {
+            try_fold(&tried, n, RDP_MAX_SOURCES);
+            for (int alias = name < CHAIN ? 0 : n - 1; alias < n; alias++)
+                try_fold(&tried, n, alias);
+        }
+        redop_free(&tried.op);
+    }
 }
 
 static int note_failure(int code, const char *message, void *seen)

@@ -57,7 +57,8 @@ static int launch(int index, const rdp_kernel *kernel, const void *left, const v
                     kernel->descriptor.name, index);
 }
 
-/* Once the runtime has loaded a library's image, it keeps pointers into that library. */
+/* LLVM's runtime remembers the address of a library that was unloaded, and later ends the process
+ * over the next one that is loaded there. */
 static void keep_loaded(void *object)
 {
     struct link_map *map;
@@ -103,10 +104,9 @@ static int open_device(int index, const rdp_kernel *kernel, void **program)
         status = rdp_backend_check_index(&rdp_mic_backend, index);
     if (!status)
         status = probe(index, kernel);
-    if (!status) {
-        keep_loaded(object);
+    if (!status)
         *program = NULL;
-    }
+    keep_loaded(object);
     rdp_object_release(object);
     return status;
 }
