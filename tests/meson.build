@@ -5,7 +5,7 @@ add_languages('cpp', native: false)
 sanitized = get_option('b_sanitize') != 'none'
 
 subdir('support')
-foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'mic', 'plugins', 'ops',
+foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'coll/cuda', 'mic', 'plugins', 'ops',
                  'bench', 'cxx', 'fortran', 'python', 'preload', 'packaging', 'project']
   subdir(suite)
 endforeach

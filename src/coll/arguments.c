@@ -43,7 +43,7 @@ int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type, rd
 {
     if (type == MPI_DATATYPE_NULL)
         return RDP_FAIL(REDOP_ERR_TYPE, "%s: type is MPI_DATATYPE_NULL", caller);
-    *element = (rdp_element){0, NULL, 0};
+    *element = (rdp_element){0};
     if (op->kernel) {
         describe_kernel(op->kernel, element);
         if (type == op->kernel->whole_type) {
@@ -55,11 +55,15 @@ int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type, rd
     int status = rdp_layout_of(type, &layout);
     if (status)
         return status;
-    if (rdp_layout_is_dense(&layout))
-        element->size = fast_size((size_t)layout.size);
-    rdp_margins margins;
+    if (layout.size > 0 && layout.size <= layout.extent && layout.first >= 0 &&
+        layout.end <= layout.extent) {
+        element->size = fast_size((size_t)layout.extent);
+        element->padded = !rdp_layout_is_dense(&layout);
+        element->margins =
+            (rdp_margins){(size_t)layout.first, (size_t)(layout.extent - layout.end)};
+    }
     if (op->kernel)
-        return rdp_kernel_check_type(op, type, &margins);
+        return rdp_kernel_check_type(op, type, &element->margins);
     return op->wraps ? describe_builtin(caller, op->mpi_op, type, element) : REDOP_SUCCESS;
 }
 
@@ -119,7 +123,7 @@ static int check_buffers(const rdp_call *call, int rank, int blocks, bool inter,
 {
     const char *caller = rdp_collective_name(call->collective);
     bool has_result = rdp_call_has_result(call, rank, inter);
-    bool has_input = !inter || call->collective != RDP_REDUCE || call->root >= 0;
+    bool has_input = rdp_call_has_input(call, inter);
     bool in_place = call->send == MPI_IN_PLACE && has_result && !inter;
     int status = REDOP_SUCCESS;
     if (has_input && !in_place)
@@ -171,6 +175,6 @@ int rdp_call_check(const rdp_call *call, rdp_context *context, rdp_element *elem
     if (!status)
         status = check_root(call, size, inter);
     if (!status && call->count > 0)
-        status = check_buffers(call, rank, blocks, inter, element->size);
+        status = check_buffers(call, rank, blocks, inter, element->padded ? 0 : element->size);
     return status;
 }

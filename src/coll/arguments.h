@@ -16,6 +16,11 @@ int rdp_check_count(const char *caller, MPI_Count count, int blocks, MPI_Datatyp
 /* Refuses MPI_IN_PLACE, and NULL unless it is MPI_BOTTOM under a datatype of addresses. */
 int rdp_check_buffer(const char *caller, const char *name, const void *buffer, MPI_Datatype type);
 
+static inline bool rdp_call_has_input(const rdp_call *call, bool inter)
+{
+    return !inter || call->collective != RDP_REDUCE || call->root >= 0;
+}
+
 static inline bool rdp_call_has_result(const rdp_call *call, int rank, bool inter)
 {
     return call->collective != RDP_REDUCE || call->root == (inter ? MPI_ROOT : rank);

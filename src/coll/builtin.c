@@ -80,6 +80,9 @@ rdp_fit rdp_builtin_fit(MPI_Op op, MPI_Datatype type)
     bool logical = builtin->defined_on == BOOLEAN;
     if ((builtin->defined_on & kind) || (logical && (type == MPI_INT || type == MPI_LOGICAL)))
         return RDP_FIT_YES;
+    if (builtin->defined_on == 0 && (type == MPI_DOUBLE_INT || type == MPI_FLOAT_INT ||
+                                     type == MPI_LONG_INT || type == MPI_2INT))
+        return RDP_FIT_YES;
     return (builtin->undefined_on & kind) || is_derived(type) ? RDP_FIT_NO : RDP_FIT_UNKNOWN;
 }
 

@@ -1,4 +1,9 @@
 #include "coll/cluster.h"
+#include "coll/lanes_device.h"
+#include "coll/relay.h"
+#include "devices/scratch.h"
+
+_Static_assert((int)RDP_SEGMENT_BYTES <= RDP_RELAY_BROADCAST_BYTES, "a segment is one broadcast");
 
 /* A run of the input, and where its result goes. */
 struct segment {
@@ -11,6 +16,7 @@ struct run {
     rdp_context *context;
     const rdp_job *job;
     rdp_node *node; /* NULL if this rank acts alone */
+    bool by_relay;  /* the node's ranks all have their data on devices */
     bool by_node;   /* the network stage's members are nodes, not ranks */
     size_t total;   /* elements of input */
     size_t length;  /* of a full segment */
@@ -50,9 +56,12 @@ static void reduce_on_node(struct run *run, const struct segment *segment, const
     rdp_plan_node(&plan, run->node->ring.size, run->context->tuning.node_algorithm);
     rdp_job job = {RDP_REDUCE,     segment->leader, in,     out,
                    segment->count, plan.chunk,      folder, {0, 0}};
-    rdp_node_run(run->node, &job, plan.algorithm);
+    if (run->by_relay)
+        rdp_relay_reduce(run->node, &job);
+    else
+        rdp_node_run(run->node, &job, plan.algorithm);
     if (segment->first == 0)
-        run->route.node = plan.algorithm;
+        run->route.node = run->by_relay ? RDP_NODE_DEVICE : (int)plan.algorithm;
 }
 
 static void start(struct run *run, int index)
@@ -65,7 +74,8 @@ static void start(struct run *run, int index)
     size_t offset = segment->first * folder->size;
 
     /* A scatter's result may overlap input that earlier segments are still sending. */
-    char *own = cluster->buffers + (size_t)index * 2 * RDP_SEGMENT_BYTES;
+    char *own = lane->device ? lane->device->bytes
+                             : cluster->buffers + (size_t)index * 2 * RDP_SEGMENT_BYTES;
     bool straight = job->out && job->collective != RDP_REDUCE_SCATTER_BLOCK && !folder->on_device;
     lane->work = straight ? job->out + offset : own;
     lane->incoming = own + RDP_SEGMENT_BYTES;
@@ -109,10 +119,26 @@ static void finish(struct run *run, int index)
                         .count = segment->count,
                         .chunk = rdp_pipeline_chunk(segment->count, size, run->node->ring.size),
                         .folder = job->folder};
-        rdp_node_broadcast(run->node, &down, first, end);
+        if (run->by_relay)
+            rdp_relay_broadcast(run->node, &down, first, end);
+        else
+            rdp_node_broadcast(run->node, &down, first, end);
     }
     if (out && leads(run, segment) && out != lane->work + first * size)
         rdp_copy(job->folder, out, lane->work + first * size, (end - first) * size);
+}
+
+static void prepare_devices(struct run *run)
+{
+    rdp_folder *folder = run->job->folder;
+    if (folder->resident)
+        rdp_lanes_equip(&run->lanes, segment_at(run, 0).count == run->total ? 1 : RDP_LANE_COUNT);
+    if (!run->node || run->total * folder->size < RDP_OFFER_BYTES)
+        return;
+    if (rdp_relay_suits(run->node, run->job))
+        run->by_relay = rdp_relay_join(run->node, folder);
+    else
+        rdp_node_compare_offers(run->node, &(rdp_offer){.kind = RDP_OFFER_NOTHING});
 }
 
 rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
@@ -139,6 +165,8 @@ rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
                                            run.lanes.team->size, context->tuning.network_algorithm);
     run.route = (rdp_route){-1, run.lanes.algorithm, run.lanes.team->size};
 
+    prepare_devices(&run);
+
     size_t started = 0, finished = 0;
     for (size_t next = 0; next < run.total || finished < started;) {
         if (next < run.total && started - finished < RDP_LANE_COUNT) {
@@ -150,5 +178,7 @@ rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
             finish(&run, (int)(finished++ % RDP_LANE_COUNT));
         }
     }
+    if (job->folder->resident)
+        rdp_lanes_unequip(&run.lanes);
     return run.route;
 }

@@ -5,13 +5,6 @@
 
 #include "coll/context.h"
 
-/* What was chosen, for REDOP_VERBOSE. */
-typedef struct rdp_route {
-    int node;    /* an rdp_node_algorithm, or -1 */
-    int network; /* an rdp_network_algorithm, or -1 */
-    int members; /* of the network stage */
-} rdp_route;
-
 /* job's root is a rank of the communicator, and its chunk is not used. */
 rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job);
 

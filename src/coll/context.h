@@ -10,7 +10,9 @@
 
 /* What an op makes of a datatype. */
 typedef struct rdp_element {
-    size_t size; /* 0 if there is no fast path for it */
+    size_t size; /* its extent; 0 if there is no fast path for it */
+    bool padded; /* the datatype leaves out some of those bytes */
+    rdp_margins margins;
     redop_loop_ *loop;
     uintptr_t misalignment;
 } rdp_element;
@@ -26,12 +28,20 @@ typedef struct rdp_cluster {
     char *buffers; /* two segments for each lane */
 } rdp_cluster;
 
+/* What was chosen, for REDOP_VERBOSE. */
+typedef struct rdp_route {
+    int node;    /* an rdp_node_algorithm, or -1 */
+    int network; /* an rdp_network_algorithm, or -1 */
+    int members; /* of the network stage */
+} rdp_route;
+
 typedef struct rdp_context {
     int rank, size;
     bool inter;
     bool fast; /* false: everything goes to the MPI's own collectives */
     rdp_tuning tuning;
     char *scratch;        /* a folder's */
+    char *padded;         /* for padded.c; in the same allocation */
     rdp_cluster *cluster; /* NULL on one node */
 
     /* Programs repeat themselves, so the last answers are kept. Only predefined handles are used as
@@ -42,13 +52,14 @@ typedef struct rdp_context {
         rdp_element element;
     } last_element;
     rdp_node_plan last_plan;
+    rdp_route last_route;
     uint64_t last_described;
 
     rdp_idler idler;
     rdp_node node; /* its ring has a size of 1 if this rank is alone */
     rdp_segment segment;
     uint64_t *tokens;
-    struct rdp_relay *relay; /* device buffers, made on first use */
+
     rdp_link link;
 } rdp_context;
 

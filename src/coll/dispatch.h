@@ -11,7 +11,8 @@ bool rdp_has_fast_path(const rdp_context *context, const rdp_call *call,
 /* Collective, for a count above 0. */
 int rdp_run_fast_path(rdp_context *context, const rdp_call *call, const rdp_element *element);
 
-/* REDOP_VERBOSE: the first rank says how a reduction went, unless the one before went that way. */
-void rdp_describe(rdp_context *context, const rdp_call *call, int node, int network, int members);
+/* REDOP_VERBOSE: the first rank says how a reduction went, unless the one before went that way.
+ * route is NULL for the MPI's own collective. */
+void rdp_describe(rdp_context *context, const rdp_call *call, const rdp_route *route);
 
 #endif

@@ -1,9 +1,20 @@
 #include "coll/fallback.h"
 #include "coll/agree.h"
 #include "coll/arguments.h"
-#include "devices/layout.h"
+#include "devices/mirror.h"
 
 #include <limits.h>
+
+/* Open MPI 4.1's ring allreduce overruns its own buffer if a datatype's data starts late. */
+static int allreduce_by_way_of_a_root(const rdp_call *call, const void *send, void *recv, int count)
+{
+    int rank;
+    MPI_Comm_rank(call->comm, &rank);
+    const void *input = send == MPI_IN_PLACE && rank != 0 ? recv : send;
+    int status = RDP_MPI(PMPI_Reduce, input, rank == 0 ? recv : NULL, count, call->type,
+                         call->op->mpi_op, 0, call->comm);
+    return status ? status : RDP_MPI(PMPI_Bcast, recv, count, call->type, 0, call->comm);
+}
 
 static int call_mpi(const rdp_call *call, const void *send, void *recv, int count)
 {
@@ -20,18 +31,21 @@ static int call_mpi(const rdp_call *call, const void *send, void *recv, int coun
 
 static char *skip(const void *buffer, MPI_Count bytes)
 {
-    return buffer == MPI_IN_PLACE ? MPI_IN_PLACE : (char *)((uintptr_t)buffer + (uintptr_t)bytes);
+    return buffer == MPI_IN_PLACE ? MPI_IN_PLACE : rdp_displace(buffer, bytes);
 }
 
 /* MPI's counts are ints, and MPIs also overflow on that many bytes inside. */
-static int call_in_pieces(const rdp_call *call, const rdp_layout *layout)
+static int call_in_pieces(const rdp_context *context, const rdp_call *call,
+                          const rdp_layout *layout)
 {
+    bool by_root = call->collective == RDP_ALLREDUCE && !context->inter && layout->first != 0;
     MPI_Count piece = (1 << 30) / (layout->size > 0 ? layout->size : 1) + 1;
     int status = REDOP_SUCCESS;
     for (MPI_Count done = 0; done < call->count && !status; done += piece) {
         MPI_Count now = call->count - done < piece ? call->count - done : piece;
-        status = call_mpi(call, skip(call->send, done * layout->extent),
-                          skip(call->recv, done * layout->extent), (int)now);
+        status = (by_root ? allreduce_by_way_of_a_root
+                          : call_mpi)(call, skip(call->send, done * layout->extent),
+                                      skip(call->recv, done * layout->extent), (int)now);
     }
     return status;
 }
@@ -49,7 +63,7 @@ static int scatter_by_reducing(const rdp_context *context, const rdp_call *call,
         block.send = skip(input, root * call->count * layout->extent);
         if (root == context->rank && block.send == call->recv)
             block.send = MPI_IN_PLACE;
-        status = call_in_pieces(&block, layout);
+        status = call_in_pieces(context, &block, layout);
     }
     return status;
 }
@@ -57,8 +71,9 @@ static int scatter_by_reducing(const rdp_context *context, const rdp_call *call,
 static int run(const rdp_context *context, const rdp_call *call, const rdp_layout *layout)
 {
     if (call->collective != RDP_REDUCE_SCATTER_BLOCK)
-        return call_in_pieces(call, layout);
-    if (call->count <= INT_MAX / context->size)
+        return call_in_pieces(context, call, layout);
+    /* MPICH 4.0 scatters wrongly if an op does not commute and a datatype has a gap at an end. */
+    if (call->count <= INT_MAX / context->size && (context->inter || rdp_layout_is_dense(layout)))
         return call_mpi(call, call->send, call->recv, (int)call->count);
     if (context->inter)
         return RDP_FAIL(REDOP_ERR_LIMIT,
@@ -68,20 +83,15 @@ static int run(const rdp_context *context, const rdp_call *call, const rdp_layou
     return scatter_by_reducing(context, call, layout);
 }
 
-int rdp_fall_back(const rdp_context *context, const rdp_call *call)
+/* The MPI carries no word of a failed op, so the ranks ask each other afterwards. */
+static int run_on_host(const rdp_context *context, const rdp_call *call, const rdp_layout *layout)
 {
-    rdp_layout layout;
-    int status = rdp_layout_of(call->type, &layout);
-    if (status)
-        return status;
     rdp_capture capture = {call->op, REDOP_SUCCESS};
     rdp_capture *outer = rdp_op_capture(&capture);
-    status = run(context, call, &layout);
+    int status = run(context, call, layout);
     rdp_op_capture(outer);
     if (status || call->op->wraps)
         return status;
-
-    /* The MPI carries no word of a failed op, so the ranks ask each other. */
     rdp_verdict verdict = rdp_compare_ranks(call->comm, capture.status, NULL, 0);
     if (capture.status)
         return capture.status;
@@ -89,4 +99,49 @@ int rdp_fall_back(const rdp_context *context, const rdp_call *call)
         return RDP_FAIL(REDOP_ERR_OP, "%s: the op failed on rank %d, so the result is wrong",
                         rdp_collective_name(call->collective), verdict.failed_rank);
     return REDOP_SUCCESS;
+}
+
+/* Points the call at host copies of its buffers, where they are device memory. */
+static int open_mirrors(const rdp_context *context, rdp_call *call, const rdp_layout *layout,
+                        rdp_mirror *send, rdp_mirror *recv)
+{
+    size_t count = (size_t)call->count;
+    size_t inputs =
+        count * (size_t)(call->collective == RDP_REDUCE_SCATTER_BLOCK ? context->size : 1);
+    bool in_place = call->send == MPI_IN_PLACE;
+    int status = REDOP_SUCCESS;
+    if (!in_place && rdp_call_has_input(call, context->inter)) {
+        status = rdp_mirror_open(send, call->op->binding, call->send, inputs, layout, true);
+        call->send = send->host;
+    }
+    if (!status && rdp_call_has_result(call, context->rank, context->inter)) {
+        status = rdp_mirror_open(recv, call->op->binding, call->recv, in_place ? inputs : count,
+                                 layout, in_place);
+        call->recv = recv->host;
+    }
+    return status;
+}
+
+int rdp_fall_back(const rdp_context *context, const rdp_call *call)
+{
+    rdp_call on_host = *call;
+    rdp_mirror send = {0}, recv = {0};
+    rdp_layout layout = {0};
+    int status = rdp_layout_of(call->type, &layout);
+    if (!status && call->op->binding)
+        status = open_mirrors(context, &on_host, &layout, &send, &recv);
+
+    /* No rank knows whether another's op is on a device, so all of them ask. */
+    rdp_verdict verdict = rdp_compare_ranks(call->comm, status, NULL, 0);
+    if (!status && verdict.status)
+        status = redop_fail(verdict.status, "%s could not start on rank %d: %s",
+                            rdp_collective_name(call->collective), verdict.failed_rank,
+                            redop_strerror(verdict.status));
+    if (!status)
+        status = run_on_host(context, &on_host, &layout);
+    if (!status && recv.scratch)
+        status = rdp_mirror_store(&recv);
+    rdp_mirror_close(&recv);
+    rdp_mirror_close(&send);
+    return status;
 }

@@ -3,6 +3,12 @@
 /* A partial result of this size stays in the first-level cache from one source to the next. */
 enum { BLOCK_BYTES = 8192 };
 
+void rdp_folder_wait(rdp_folder *folder, void *queue)
+{
+    const rdp_binding *binding = folder->op->binding;
+    rdp_folder_note(folder, binding->backend->wait(binding->index, queue));
+}
+
 void rdp_copy_with_device(rdp_folder *folder, void *to, const void *from, size_t bytes)
 {
     if (folder->spoiled || bytes == 0)
@@ -20,9 +26,9 @@ void rdp_copy_with_device(rdp_folder *folder, void *to, const void *from, size_t
     if (!status)
         status =
             backend->copy(binding->index, binding->queue, to, to_space, from, from_space, bytes);
-    if (!status)
-        status = backend->wait(binding->index, binding->queue);
     rdp_folder_note(folder, status);
+    if (!status)
+        rdp_folder_wait(folder, binding->queue);
 }
 
 static void run_loop(rdp_folder *folder, const char *left, const char *right, char *out,

@@ -18,6 +18,7 @@ typedef struct rdp_folder {
     uintptr_t misalignment; /* address bits that the loop needs clear */
     char *scratch;
     bool on_device; /* one of the caller's buffers is device memory */
+    bool resident;  /* the input is, and can be combined there and shared between processes */
     bool spoiled;   /* data that this rank holds is wrong, through its own failure or another's */
     int status;     /* this rank's first failure */
 } rdp_folder;
@@ -33,6 +34,9 @@ static inline void rdp_folder_note(rdp_folder *folder, int status)
         folder->spoiled = true;
     }
 }
+
+/* Waits for work on the op's device, spoiled or not, so that none is left running. */
+void rdp_folder_wait(rdp_folder *folder, void *queue);
 
 void rdp_copy_with_device(rdp_folder *folder, void *to, const void *from, size_t bytes);
 

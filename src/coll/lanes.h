@@ -18,7 +18,12 @@ typedef struct rdp_lane {
     int root;      /* a member, or negative for all */
     int root_rank; /* the rank that acts for that member */
 
+    /* Two segments each, or NULL; see lanes_device.h. */
+    struct rdp_scratch *device, *pinned;
+
     bool running;
+    bool has_step;
+    bool settling; /* the device must finish before the step's messages start */
     int index;
     rdp_step step;
     char *landing; /* where the step's messages arrive */

@@ -36,8 +36,10 @@ typedef struct rdp_family {
 typedef struct rdp_node {
     rdp_ring ring;
     rdp_views views;
-    const char **sources; /* room for a pointer for each rank, twice */
-    rdp_family family;    /* the last one used; member_count is 0 at first */
+    const char **sources;    /* room for a pointer for each rank, twice */
+    rdp_family family;       /* the last one used; member_count is 0 at first */
+    struct rdp_relay *relay; /* made on first use */
+    bool relay_is_impossible;
 } rdp_node;
 
 typedef struct rdp_job {
@@ -54,6 +56,16 @@ typedef struct rdp_job {
 void rdp_node_tree(rdp_node *node, const rdp_job *job, rdp_node_algorithm shape);
 void rdp_node_exchange(rdp_node *node, const rdp_job *job);
 void rdp_node_slices(rdp_node *node, const rdp_job *job);
+
+/* How chunks are cut into a slice for each rank. Offsets are in bytes. */
+typedef struct rdp_slice {
+    size_t in, out;
+    size_t count;
+} rdp_slice;
+
+/* The most elements in a slice of this chunk; 0 past the end. */
+size_t rdp_slice_length(const rdp_job *job, int ranks, size_t chunk);
+rdp_slice rdp_slice_of(const rdp_job *job, int ranks, size_t chunk, size_t length, int rank);
 
 /* Copies count elements from the root's `in`. Each other rank gets elements [first, end) at out. */
 void rdp_node_broadcast(rdp_node *node, const rdp_job *job, size_t first, size_t end);

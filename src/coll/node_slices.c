@@ -4,13 +4,7 @@
  */
 #include "coll/node.h"
 
-struct slice {
-    size_t in, out; /* byte offsets */
-    size_t count;
-};
-
-/* The most elements in a slice of this chunk; 0 past the end. */
-static size_t slice_length(const rdp_job *job, int ranks, size_t chunk)
+size_t rdp_slice_length(const rdp_job *job, int ranks, size_t chunk)
 {
     size_t sharers = job->collective == RDP_REDUCE_SCATTER_BLOCK ? 1 : (size_t)ranks;
     size_t done = chunk * job->chunk * sharers;
@@ -19,15 +13,15 @@ static size_t slice_length(const rdp_job *job, int ranks, size_t chunk)
     return rdp_min(job->chunk, (job->count - done + sharers - 1) / sharers);
 }
 
-static struct slice slice_of(const rdp_job *job, int ranks, size_t chunk, size_t length, int rank)
+rdp_slice rdp_slice_of(const rdp_job *job, int ranks, size_t chunk, size_t length, int rank)
 {
     size_t size = job->folder->size;
     if (job->collective == RDP_REDUCE_SCATTER_BLOCK) {
         size_t done = chunk * job->chunk;
-        return (struct slice){((size_t)rank * job->count + done) * size, done * size, length};
+        return (rdp_slice){((size_t)rank * job->count + done) * size, done * size, length};
     }
     size_t first = rdp_min(chunk * job->chunk * (size_t)ranks + (size_t)rank * length, job->count);
-    return (struct slice){first * size, first * size, rdp_min(length, job->count - first)};
+    return (rdp_slice){first * size, first * size, rdp_min(length, job->count - first)};
 }
 
 static void post_input(rdp_node *node, const rdp_job *job, size_t chunk, size_t length,
@@ -39,7 +33,7 @@ static void post_input(rdp_node *node, const rdp_job *job, size_t chunk, size_t 
     size_t size = job->folder->size, stride = length * size;
     char *post = rdp_ring_claim(ring, round, RDP_EVERYONE, stride * (size_t)ring->size);
     for (int rank = 0; rank < ring->size; rank++) {
-        struct slice slice = slice_of(job, ring->size, chunk, length, rank);
+        rdp_slice slice = rdp_slice_of(job, ring->size, chunk, length, rank);
         if (rank != ring->rank)
             rdp_copy(job->folder, post + (size_t)rank * stride, job->in + slice.in,
                      slice.count * size);
@@ -52,7 +46,7 @@ static void combine_slice(rdp_node *node, const rdp_job *job, size_t chunk, size
 {
     rdp_ring *ring = &node->ring;
     size_t size = job->folder->size, stride = length * size;
-    struct slice own = slice_of(job, ring->size, chunk, length, ring->rank);
+    rdp_slice own = rdp_slice_of(job, ring->size, chunk, length, ring->rank);
     for (int rank = 0; rank < ring->size; rank++)
         node->sources[rank] =
             rank == ring->rank
@@ -79,7 +73,7 @@ static void collect(rdp_node *node, const rdp_job *job, size_t chunk, size_t len
     size_t size = job->folder->size;
     for (int step = 1; step < ring->size; step++) {
         int rank = (ring->rank + step) % ring->size;
-        struct slice slice = slice_of(job, ring->size, chunk, length, rank);
+        rdp_slice slice = rdp_slice_of(job, ring->size, chunk, length, rank);
         const char *result = rdp_node_read(node, job, rank, round, length * size, 0, 0);
         rdp_copy(job->folder, job->out + slice.out, result, slice.count * size);
     }
@@ -92,7 +86,7 @@ void rdp_node_slices(rdp_node *node, const rdp_job *job)
     size_t to_combine = 0, to_collect = 0;
     uint64_t last_input = 0;
     for (size_t turn = 0;; turn++) {
-        size_t to_post = slice_length(job, ring->size, turn);
+        size_t to_post = rdp_slice_length(job, ring->size, turn);
         if (!to_post && !to_combine && !to_collect)
             break;
         uint64_t inputs = ++ring->round, results = ++ring->round;

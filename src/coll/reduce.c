@@ -37,7 +37,7 @@ static int reduce(const rdp_call *call)
     if (rdp_has_fast_path(context, call, &element))
         return rdp_run_fast_path(context, call, &element);
     if (context->tuning.verbose)
-        rdp_describe(context, call, -1, -1, 0);
+        rdp_describe(context, call, NULL);
     return rdp_fall_back(context, call);
 }
 

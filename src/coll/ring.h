@@ -37,6 +37,7 @@ typedef struct rdp_post {
 
 typedef struct rdp_ring_head {
     _Alignas(RDP_POST_BYTES) _Atomic uint64_t finished;
+    atomic_int importers; /* not of this protocol: the ranks that map this one's device buffer */
     rdp_post posts[RDP_MAX_SLOTS];
 } rdp_ring_head;
 

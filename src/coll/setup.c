@@ -1,4 +1,6 @@
 #include "coll/setup.h"
+#include "coll/padded.h"
+#include "coll/relay.h"
 #include "core/runtime.h"
 
 #include <sched.h>
@@ -103,7 +105,7 @@ static bool set_up_fast_paths(rdp_context *context, MPI_Comm comm)
     if (node == MPI_COMM_NULL)
         return false;
     bool ready = rdp_idler_start(&context->idler, is_crowded(node)) == REDOP_SUCCESS;
-    context->scratch = aligned_alloc(PAGE, RDP_MAX_FAST_ELEMENT);
+    context->scratch = aligned_alloc(PAGE, RDP_MAX_FAST_ELEMENT + 3 * RDP_PADDED_PIECE_BYTES);
     int first_on_node = context->rank;
     node = pretend(node, &context->tuning);
     if (node != MPI_COMM_NULL) {
@@ -112,6 +114,7 @@ static bool set_up_fast_paths(rdp_context *context, MPI_Comm comm)
     }
     if (!rdp_all_agree(comm, ready && context->scratch))
         return false;
+    context->padded = context->scratch + RDP_MAX_FAST_ELEMENT;
     return context->node.ring.size == context->size || join_cluster(context, comm, first_on_node);
 }
 
@@ -140,6 +143,7 @@ void rdp_context_tear_down(rdp_context *context)
         free(cluster->node_of);
         free(cluster);
     }
+    rdp_relay_leave(&context->node, &context->segment);
     rdp_segment_unmap(&context->segment);
     rdp_idler_stop(&context->idler);
     free((void *)context->node.sources);

@@ -1,5 +1,6 @@
 trial_dep = declare_dependency(
   link_with: static_library('trial', 'trial.c', dependencies: harness_dep),
+  include_directories: '.',
   dependencies: harness_dep,
 )
 
@@ -10,3 +11,36 @@ foreach ranks : ['2', '9']
 endforeach
 test('coll-properties-tcp', launch, args: ['3', coll_properties], suite: 'coll', timeout: 240,
      env: {'TEST_TRANSPORT': 'tcp', 'TEST_SEED': '2'})
+
+coll_behaviour = executable('behaviour', 'semantics.c', 'failures.c', dependencies: trial_dep)
+foreach ranks : rank_counts
+  test('coll-behaviour-' + ranks, launch, args: [ranks, coll_behaviour], suite: 'coll',
+       timeout: 240, env: {'ASAN_OPTIONS': 'allocator_may_return_null=1'})
+endforeach
+
+coll_resources = executable('resources', 'resources.c', dependencies: trial_dep)
+test('coll-resources', launch, args: ['4', coll_resources], suite: 'coll', timeout: 240,
+     env: {'TEST_THREADS': '1'})
+# Over TCP no receiver can fetch a message by itself, so the sender depends on its progress.
+test('coll-progress-tcp', launch, suite: 'coll', timeout: 240, env: {'TEST_TRANSPORT': 'tcp'},
+     args: ['2', coll_resources, 'a_peer_blocked_in_a_large_send_gets_through'])
+
+test('coll-endurance', launch, suite: ['coll', 'unsanitized'], timeout: 240,
+     args: ['2', executable('endurance', 'endurance.c', dependencies: trial_dep)])
+test('coll-traffic', launch, suite: ['coll', 'once'], timeout: 240,
+     args: ['32', executable('traffic', 'traffic.c', dependencies: trial_dep)])
+
+if not sanitized and cc.has_multi_link_arguments('-fsanitize=thread')
+  flag_sources = ['flags.c', '../../src/core/error.c', '../../src/core/objects.c']
+  foreach name : ['fold', 'idle', 'model', 'node', 'node_in_place', 'node_slices', 'node_tree', 'ring']
+    flag_sources += '../../src/coll/@0@.c'.format(name)
+  endforeach
+  # ThreadSanitizer cannot map its shadow memory under wide address randomisation.
+  test('coll-flags', find_program('setarch'), suite: ['coll', 'once'], timeout: 240,
+       args: ['-R', executable('flags', flag_sources, include_directories: private_include,
+                               c_args: ['-fsanitize=thread', '-DREDOP_NO_LINK_CHECK'],
+                               link_args: '-fsanitize=thread',
+                               dependencies: [mpi_dep, threads_dep, dl_dep])])
+endif
+
+

@@ -1,0 +1,207 @@
+/* Living beside the program: its messages, its threads, its communicators and its memory. */
+#include "trial.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* What REDOP_VERBOSE says of a trial on rank 0 has these words in it. */
+static void expect_way(const struct trial *trial, MPI_Comm comm, const char *words)
+{
+    FILE *log = tmpfile();
+    int saved = dup(STDERR_FILENO);
+    ck_assert(log && dup2(fileno(log), STDERR_FILENO) >= 0);
+    trial_run(trial, comm);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    char line[256] = "";
+    rewind(log);
+    bool spoke = fgets(line, sizeof line, log) != NULL;
+    fclose(log);
+    int rank;
+    MPI_Comm_rank(comm, &rank);
+    EXPECT(rank == 0 ? strstr(line, words) != NULL : !spoke, "\"%s\" lacks \"%s\"", line, words);
+}
+
+/* Bytes of shared memory that redop maps. Its files have no names. */
+static size_t mapped_bytes(void)
+{
+    size_t total = 0;
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *end;
+        size_t start = strtoul(line, &end, 16);
+        if (strstr(line, "/dev/shm/#") || strstr(line, "/dev/shm/redop")) {
+            EXPECT(strstr(line, "(deleted)"), "a killed job would leave this file: %s", line);
+            total += strtoul(end + 1, NULL, 16) - start;
+        }
+    }
+    if (maps)
+        fclose(maps);
+    return total;
+}
+
+TEST(settings_force_the_way_and_say_so)
+{
+    static const char *const ways[][2] = {
+        {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=tree", "node: tree"},
+        {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=exchange", "node: exchange"},
+        {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=slices", "node: slices"},
+        {"REDOP_VERBOSE=1 REDOP_NODE_SIZE=1", "network: tree"},
+        {"REDOP_VERBOSE=1 REDOP_SHARED_MEMORY=0 REDOP_NETWORK_ALGORITHM=halving", ": halving"},
+    };
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        MPI_Comm comm = comm_with(MPI_COMM_WORLD, ways[i][0]);
+        expect_way(&(struct trial){.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 100},
+                   comm, ways[i][1]);
+        MPI_Comm_free(&comm);
+    }
+}
+
+TEST(shared_buffers_are_read_in_place_and_outlive_their_communicator)
+{
+    struct trial trial = {.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 5000};
+    MPI_Comm maker, comm = comm_with(MPI_COMM_WORLD, "REDOP_VERBOSE=1");
+    size_t before = mapped_bytes(), bytes = trial_bytes(&trial, world_size);
+    MPI_Comm_dup(MPI_COMM_WORLD, &maker);
+    char *empty;
+    EXPECT_OK(redop_alloc(0, maker, &empty));
+    EXPECT_OK(redop_alloc(bytes + 999 * (size_t)world_rank, maker, &trial.send_memory));
+    EXPECT_OK(redop_alloc(bytes, maker, &trial.recv_memory));
+    MPI_Comm_free(&maker);
+    ck_assert(empty && (uintptr_t)empty % 64 == 0 && (uintptr_t)trial.send_memory % 64 == 0);
+    expect_way(&trial, comm, "in place");
+
+    /* A rank that has freed its own buffer still reads the others'. */
+    if (world_rank == 0) {
+        EXPECT_OK(redop_dealloc(trial.send_memory));
+        EXPECT_ERROR(redop_dealloc(trial.send_memory), REDOP_ERR_ARG, "already freed");
+        trial.send_memory = NULL;
+    }
+    trial_run(&trial, comm);
+    EXPECT_OK(redop_dealloc(trial.send_memory));
+    EXPECT_OK(redop_dealloc(trial.recv_memory));
+    EXPECT_OK(redop_dealloc(empty));
+
+    /* Buffers that only some of the ranks map are treated as ordinary ones. */
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank == 0, 0, &maker);
+    EXPECT_OK(redop_alloc(2 * bytes, maker, &trial.send_memory));
+    trial.recv_memory = trial.send_memory + bytes;
+    trial_run(&trial, comm);
+    EXPECT_OK(redop_dealloc(trial.send_memory));
+    MPI_Barrier(comm);
+    EXPECT_OK(redop_alloc(1, MPI_COMM_SELF, &empty));
+    EXPECT_OK(redop_dealloc(empty));
+    ck_assert_uint_eq(mapped_bytes(), before);
+    MPI_Comm_free(&maker);
+    MPI_Comm_free(&comm);
+}
+
+TEST(without_shared_memory_all_ranks_use_messages)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    /* A limit on file sizes stands for a small /dev/shm. */
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max});
+    setenv("REDOP_VERBOSE", "1", 1);
+    struct trial trial = {.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 5000};
+    EXPECT_OK(redop_alloc(2 << 20, comm, &trial.send_memory));
+    expect_way(&trial, comm, "network");
+    unsetenv("REDOP_VERBOSE");
+    setrlimit(RLIMIT_FSIZE, &usual);
+    EXPECT_OK(redop_dealloc(trial.send_memory));
+    MPI_Comm_free(&comm);
+}
+
+TEST(scratch_memory_is_bounded)
+{
+    size_t heap = mallinfo2().uordblks + mallinfo2().hblkhd, mapped = mapped_bytes();
+    MPI_Comm comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
+    trial_run(&(struct trial){.collective = ALLREDUCE, .count = 2 << 20}, comm);
+    size_t own = mallinfo2().uordblks + mallinfo2().hblkhd - heap + (mapped_bytes() - mapped) / 2;
+    EXPECT((ptrdiff_t)own <= 4 << 20, "%zu bytes of scratch", own);
+    MPI_Comm_free(&comm);
+    ck_assert_uint_eq(mapped_bytes(), mapped);
+}
+
+TEST(a_peer_blocked_in_a_large_send_gets_through)
+{
+    enum { BYTES = 4 << 20 };
+    char *message = calloc(BYTES, 1);
+    for (const char *const *path = every_path; *path; path++) {
+        MPI_Comm comm = comm_with(MPI_COMM_WORLD, *path);
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (world_rank == 0)
+            MPI_Irecv(message, BYTES, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+        /* The wildcard receive is open all through this one, and must match nothing of it. */
+        trial_run(&(struct trial){.collective = ALLREDUCE, .count = 10}, comm);
+        if (world_rank == 1) {
+            usleep(2000);
+            MPI_Send(message, BYTES, MPI_BYTE, 0, 77, comm);
+        }
+        trial_run(&(struct trial){.collective = ALLREDUCE, .count = 10}, comm);
+        MPI_Status status;
+        MPI_Wait(&request, &status);
+        ck_assert(world_rank != 0 || status.MPI_TAG == 77);
+        MPI_Comm_free(&comm);
+    }
+    free(message);
+}
+
+static void *reduce_often(void *comm)
+{
+    for (size_t i = 0; i < 40; i++)
+        trial_run(&(struct trial){.collective = i % COLLECTIVE_COUNT,
+                                  .op = i % OP_KIND_COUNT,
+                                  .count = 1 + i * i * 4,
+                                  .maps = 2,
+                                  .seed = (uintptr_t)i},
+                  *(MPI_Comm *)comm);
+    return NULL;
+}
+
+TEST(threads_reduce_on_different_communicators)
+{
+    enum { THREADS = 3 };
+    MPI_Comm comms[THREADS];
+    pthread_t threads[THREADS];
+    comms[0] = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
+    for (int i = 1; i < THREADS; i++)
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    for (int i = 0; i < THREADS; i++)
+        ck_assert(pthread_create(&threads[i], NULL, reduce_often, &comms[i]) == 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    /* In another order on each rank, and the last is left to MPI_Finalize. */
+    for (int i = 0; i < THREADS - 1; i++)
+        MPI_Comm_free(&comms[(i + world_rank) % (THREADS - 1)]);
+}
+
+TEST(running_out_of_communicators_falls_back)
+{
+#ifdef MPICH_VERSION
+    static MPI_Comm hoard[4096];
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    int count = 0;
+    while (count < 4096 && MPI_Comm_dup(MPI_COMM_SELF, &hoard[count]) == MPI_SUCCESS)
+        count++;
+    setenv("REDOP_VERBOSE", "1", 1);
+    expect_way(&(struct trial){.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 9}, comm,
+               count < 4096 ? "the MPI's own" : "node");
+    unsetenv("REDOP_VERBOSE");
+    while (count > 0)
+        MPI_Comm_free(&hoard[--count]);
+    MPI_Comm_free(&comm);
+#else
+    if (world_rank == 0)
+        puts("skipped: only MPICH has so few communicators that a test can use them up");
+#endif
+}

@@ -1,0 +1,105 @@
+/* Counts the real messages between nodes, and compares them with docs/algorithms.md. It prints the
+ * counts too. */
+#include "trial.h"
+
+#include <stdio.h>
+
+enum { MESSAGES, SENT, RECEIVED, COUNTERS };
+static long counted[COUNTERS];
+
+int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    counted[MESSAGES]++;
+    counted[SENT] += count;
+    return PMPI_Isend(buffer, count, type, to, tag, comm, request);
+}
+
+int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    counted[RECEIVED] += count;
+    return PMPI_Irecv(buffer, count, type, from, tag, comm, request);
+}
+
+struct traffic {
+    long most[COUNTERS], all[COUNTERS];
+};
+
+static struct traffic measure(enum collective collective, long bytes, MPI_Comm comm, int ranks)
+{
+    memset(counted, 0, sizeof counted);
+    trial_run(&(struct trial){.collective = collective,
+                              .op = AFFINE_KERNEL,
+                              .count = (size_t)bytes / 8,
+                              .root = ranks / 3},
+              comm);
+    struct traffic traffic;
+    MPI_Allreduce(counted, traffic.most, COUNTERS, MPI_LONG, MPI_MAX, comm);
+    MPI_Allreduce(counted, traffic.all, COUNTERS, MPI_LONG, MPI_SUM, comm);
+    if (world_rank == 0)
+        printf("%2d nodes, %-9s of %6ld B: a rank sends at most %2ld messages and %.3f vectors, "
+               "and receives %.3f\n",
+               ranks, collective == REDUCE ? "reduce" : "allreduce", bytes, traffic.most[MESSAGES],
+               (double)traffic.most[SENT] / (double)bytes,
+               (double)traffic.most[RECEIVED] / (double)bytes);
+    return traffic;
+}
+
+static void check_traffic(MPI_Comm comm, int ranks)
+{
+    long levels = 0, n = 256 << 10;
+    while (1 << levels < ranks)
+        levels++;
+    bool even = 1 << levels == ranks;
+
+    struct traffic tree = measure(REDUCE, 8, comm, ranks);
+    ck_assert_int_eq(tree.all[MESSAGES], ranks - 1);
+    ck_assert_int_le(tree.most[RECEIVED], 8 * levels);
+
+    struct traffic doubling = measure(ALLREDUCE, 8, comm, ranks);
+    ck_assert_int_eq(doubling.most[RECEIVED], 8 * levels);
+    ck_assert(even ? doubling.most[MESSAGES] == levels : doubling.most[MESSAGES] <= 2 * levels);
+
+    struct traffic halving = measure(ALLREDUCE, n, comm, ranks);
+    ck_assert_int_eq(halving.all[SENT], 2 * n * (ranks - 1));
+    ck_assert(even ? halving.most[MESSAGES] == 2 * levels : halving.most[MESSAGES] <= 4 * levels);
+    if (even)
+        ck_assert_int_eq(halving.most[SENT], 2 * n * (ranks - 1) / ranks);
+    ck_assert_int_le(halving.most[SENT], n * 23 / 10);
+
+    struct traffic gather = measure(REDUCE, n, comm, ranks);
+    ck_assert_int_le(gather.most[RECEIVED], n * 23 / 10);
+}
+
+TEST(messages_and_bytes_match_the_model)
+{
+    static const int node_counts[] = {2, 3, 4, 7, 8, 17, 32};
+    for (size_t i = 0; i < sizeof node_counts / sizeof *node_counts; i++) {
+        int ranks = node_counts[i];
+        MPI_Comm part = MPI_COMM_NULL;
+        if (ranks <= world_size)
+            MPI_Comm_split(MPI_COMM_WORLD, world_rank < ranks ? 0 : MPI_UNDEFINED, 0, &part);
+        if (part == MPI_COMM_NULL)
+            continue;
+        MPI_Comm comm = comm_with(part, "REDOP_SHARED_MEMORY=0");
+        check_traffic(comm, ranks);
+        MPI_Comm_free(&comm);
+        MPI_Comm_free(&part);
+    }
+}
+
+/* More ranks than the other tests have: deeper trees, and the rings' largest slots. */
+TEST(a_large_node_reduces_in_order)
+{
+    for (const char *const *path = every_path; path < every_path + 5; path++) {
+        MPI_Comm comm = comm_with(MPI_COMM_WORLD, *path);
+        for (int collective = 0; collective < COLLECTIVE_COUNT; collective++)
+            trial_run(&(struct trial){.collective = collective,
+                                      .op = AFFINE_KERNEL,
+                                      .count = collective == SCATTER ? 300 : 3000,
+                                      .root = world_size * 2 / 3},
+                      comm);
+        MPI_Comm_free(&comm);
+    }
+}
