@@ -54,7 +54,7 @@ def default_flags(path: Path, compiled: dict[Path, list[str]]) -> list[str]:
     known = (flag for flags in compiled.values() for flag in flags)
     folders = dict.fromkeys(flag for flag in known if flag.startswith(("-I", "-isystem")))
     roots = [f"-I{Path(root).resolve()}" for root in ("include", "src")]
-    language = ["-xc", "-std=c11", "-D_GNU_SOURCE"] if is_c else ["-xc++", "-std=c++17"]
+    language = ["-xc", "-std=c11", "-D_GNU_SOURCE"] if is_c else ["-xc++", "-std=c++20"]
     openmp = ["-fopenmp"] if "pragma omp" in path.read_text() else []
     return [*language, "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX", *openmp, *roots, *folders]
 

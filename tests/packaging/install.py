@@ -104,6 +104,24 @@ class Installed:
         check_app(build / "app", self.mpi, shared)
         check_app(build / "app-static", self.mpi, shared=False)
 
+    def check_other_packages(self):
+        """The examples in C++ and Fortran, and the app with its kernel offloaded."""
+        builds = [
+            ("c++", "redop", ROOT / "examples/bounding_box.cpp", "x from"),
+            (
+                "mpifort.openmpi",
+                "redop-fortran",
+                ROOT / "examples/modular_product.f90",
+                "6   9  26",
+            ),
+            ("clang", "redop-mic", USER / "app.c", "capped 10"),
+        ]
+        for compiler, package, source, words in builds:
+            flags = shlex.split(run("pkg-config", "--cflags", "--libs", package, env=self.env))
+            run(compiler, source, "-o", self.app, *flags, cwd=self.work)
+            assert words in run(LAUNCH[self.mpi], 2, self.app), package
+        run(self.prefix / "bin/redop-mic-check", self.app)
+
     def check_other_mpi_is_refused(self):
         other = OTHER[self.mpi]
         wrapper, symbol = f"mpicc.{other}", SYMBOL[other]
@@ -131,6 +149,7 @@ class Installed:
 
 
 def from_tarball(work):
+    need("c++", "gfortran", "clang")
     origin = publish(work)
     run("meson", "setup", work / "dist", origin, "-Dauto_features=disabled")
     run("meson", "dist", "-C", work / "dist", "--no-tests", "--formats=gztar")
@@ -140,6 +159,7 @@ def from_tarball(work):
     installed = install(work, work / tarball.name.removesuffix(".tar.gz"), env={})
     assert installed.mpi == "openmpi"
     installed.check_all("CXX")
+    installed.check_other_packages()
 
 
 def from_git(work):

@@ -3,14 +3,8 @@ subject = executable('subject', 'subject.c', dependencies: harness_dep,
 test('project-version', launch, args: ['1', subject, 'version_is_mesons'],
      suite: ['project', 'once'], timeout: 60)
 
-header_flags = mpi_cflags.split()
-if mpi_module == ''
-  foreach word : run_command(cc.cmd_array(), '-show', check: false).stdout().split()
-    if word.startswith('-I')
-      header_flags += ['-isystem', word.substring(2)]
-    endif
-  endforeach
-endif
+# What a compiler other than Meson's needs to find redop.h and mpi.h.
+header_flags = mic_includes
 sample_flags = header_flags + (cuda_include_dir == '' ? [] : ['-isystem', cuda_include_dir])
 shared_libredop = get_option('default_library') == 'both' ? libredop.get_shared_lib() : libredop
 checks = {
@@ -18,7 +12,7 @@ checks = {
   'headers': ['unsanitized', [files('headers.py'), header_flags]],
   'layers': ['once', [files('layers.py')]],
   'links': ['once', [files('docs.py'), 'links']],
-  # 'symbols': ['unsanitized', [files('symbols.py'), shared_libredop]],
+  'symbols': ['unsanitized', [files('symbols.py'), shared_libredop]],
   'report': ['once', [files('report.py')]],
   'samples': ['once', [files('docs.py'), 'samples', meson.project_build_root(), sample_flags]],
 }
