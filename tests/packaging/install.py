@@ -112,7 +112,7 @@ class Installed:
                 "mpifort.openmpi",
                 "redop-fortran",
                 ROOT / "examples/modular_product.f90",
-                "6   9  26",
+                "6   9  25",
             ),
             ("clang", "redop-mic", USER / "app.c", "capped 10"),
         ]

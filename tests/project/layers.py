@@ -1,4 +1,4 @@
-"""Includes run one way: preload, fortran, ops -> coll -> devices -> core -> trampolines."""
+"""Includes run one way: preload, fortran, check, ops -> coll -> devices -> core -> trampolines."""
 
 import re
 
@@ -19,6 +19,7 @@ ALLOWED = {
     "src/devices/cuda": DEVICES | {"src/devices/cpu"},
     "src/devices/mic": DEVICES | {"src/devices/cpu"},
     "src/coll": COLL,
+    "src/check": COLL,
     "src/ops": {"include"},
     "src/preload": COLL,
     "src/fortran": COLL,
