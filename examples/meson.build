@@ -24,3 +24,7 @@ endif
 # A plugin and its host. Built as here, it combines on the CPU; docs/plugins.md makes it offload.
 plugin_example = shared_module('plugin', 'plugin.c', name_prefix: '', dependencies: redop_dep)
 plugin_example_host = executable('plugin_host', 'plugin_host.c', dependencies: [mpi_dep, dl_dep])
+
+if cuda_api_dep.found()
+  gpu_struct = executable('gpu_struct', 'gpu_struct.c', dependencies: [redop_dep, cuda_api_dep])
+endif

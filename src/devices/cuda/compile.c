@@ -13,8 +13,8 @@
  * default. */
 #define FIXED_OPTIONS(X)                                                                           \
     X("--std=c++20")                                                                               \
-    X("--fmad=false") X("--device-as-default-execution-space") X("--device-int128")                \
-        X("--disable-warnings")
+    X("--fmad=false")                                                                              \
+    X("--device-as-default-execution-space") X("--device-int128") X("--disable-warnings")
 #define AS_ITEM(option) option,
 #define AS_LINE(option) option "\n"
 

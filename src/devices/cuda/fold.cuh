@@ -17,14 +17,16 @@ struct rdp_state_copy {
 #define RDP_STATE nullptr
 #endif
 
-#if !RDP_BY_VALUE
+#if RDP_BY_RUN
+/* An interpreter is large, and its elements cannot stay in registers: copies of it gain nothing. */
+static __noinline__ void rdp_combine(const void *in, void *inout, const rdp_state *state)
+{
+    rdp_text::RDP_NAMED(combine)((const rdp_elem *)in, (rdp_elem *)inout, 1, RDP_SIZE, state);
+}
+#elif !RDP_BY_VALUE
 static __forceinline__ void rdp_combine(const void *in, void *inout, const rdp_state *state)
 {
-#if RDP_BY_RUN
-    rdp_text::RDP_NAMED(combine)((const rdp_elem *)in, (rdp_elem *)inout, 1, RDP_SIZE, state);
-#else
     rdp_text::RDP_NAMED(combine)((const rdp_elem *)in, (rdp_elem *)inout, RDP_SIZE, state);
-#endif
 }
 #endif
 
@@ -88,12 +90,7 @@ static __forceinline__ void rdp_fold_group(const rdp_cuda_job &job, size_t offse
     rdp_load(in, job.sources[next] + offset);
 #pragma unroll 1
     for (;;) {
-        /* An interpreter's elements cannot stay in registers, so copies of it gain nothing. */
-#if RDP_BY_RUN
-#pragma unroll 1
-#else
 #pragma unroll
-#endif
         for (int i = 0; i < RDP_GROUP; i++) {
 #if RDP_BY_VALUE
             result.items[i] = rdp_text::RDP_NAMED(combine)(in.items[i], result.items[i], state);

@@ -5,6 +5,7 @@ with_cuda = not get_option('cuda').disabled()
 cuda_toolkit = ''
 cuda_include_dir = ''
 cuda_library_dir = ''
+cuda_api_dep = dependency('', required: false)
 if not with_cuda
   subdir_done()
 endif
@@ -34,6 +35,13 @@ foreach prefix : cuda_prefixes
 endforeach
 if get_option('toolkit') != '' and cuda_toolkit == ''
   error('-Dtoolkit must be the absolute path of a CUDA toolkit with cuda.h, nvrtc.h and libnvrtc.so')
+endif
+
+# For a program that calls the driver itself. It runs on whichever libcuda.so.1 the loader finds.
+cuda_stub = cuda_library_dir / 'stubs/libcuda.so'
+if cuda_toolkit != '' and fs.exists(cuda_stub)
+  cuda_api_dep = declare_dependency(compile_args: '-isystem' + cuda_include_dir,
+                                    link_args: cuda_stub)
 endif
 
 cuda_strings = configuration_data()

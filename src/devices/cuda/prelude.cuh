@@ -80,12 +80,13 @@ typedef unsigned long uint64_t, uintmax_t, uintptr_t;
 #define DBL_MIN 0x1p-1022
 #define DBL_TRUE_MIN 0x1p-1074
 
-#define INFINITY __builtin_huge_valf()
-#define HUGE_VALF __builtin_huge_valf()
-#define HUGE_VAL __builtin_huge_val()
-#define NAN __builtin_nanf("")
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define HUGE_VALF INFINITY
+#define HUGE_VAL ((double)INFINITY)
 
-namespace rdp_text {
+namespace rdp_text
+{
 
 static inline int memcmp(const void *a, const void *b, size_t bytes)
 {

@@ -55,6 +55,11 @@ static size_t token_length(const char *text)
     return n;
 }
 
+static bool is_token(const char *token, size_t length, const char *word)
+{
+    return length == strlen(word) && strncmp(token, word, length) == 0;
+}
+
 static bool is_long_double_literal(const char *token, size_t length)
 {
     if (!starts_number(token) || tolower((unsigned char)token[length - 1]) != 'l')
@@ -71,8 +76,8 @@ static bool uses_long_double(const char *text)
         length = token_length(text);
         if (!is_word(*text) && !isspace((unsigned char)*text))
             after_long = after_double = false;
-        after_long |= length == 4 && strncmp(text, "long", 4) == 0;
-        after_double |= length == 6 && strncmp(text, "double", 6) == 0;
+        after_long |= is_token(text, length, "long");
+        after_double |= is_token(text, length, "double");
         if ((after_long && after_double) || is_long_double_literal(text, length))
             return true;
     }
@@ -80,10 +85,14 @@ static bool uses_long_double(const char *text)
 }
 
 /* The macro made one line of the text, and the compiler's log quotes a line for each error. */
-static void write_in_lines(FILE *file, const char *text)
+static void write_in_lines(FILE *file, const redop_kernel *kernel)
 {
-    for (size_t length; *text; text += length) {
+    size_t length;
+    for (const char *text = kernel->text; *text; text += length) {
         length = token_length(text);
+        /* A run is one element here. Unrolling its loops would only slow the compiler, by much. */
+        if (kernel->form == REDOP_FORM_RUN_ && is_token(text, length, "for"))
+            fputs("\n#pragma unroll 1\n", file);
         fwrite(text, 1, length, file);
         if (*text == ';' || *text == '{')
             fputc('\n', file);
@@ -95,7 +104,7 @@ static void write_source(FILE *file, const redop_kernel *kernel, size_t element_
     fputs(RDP_CUDA_JOB_TEXT RDP_CUDA_PRELUDE_TEXT, file);
     /* In a namespace, the text's own min or float3 hides CUDA's. */
     fprintf(file, "namespace rdp_text {\n#line 1 \"%s\"\n", kernel->name);
-    write_in_lines(file, kernel->text);
+    write_in_lines(file, kernel);
     fprintf(file,
             "\n}\n"
             "#define RDP_NAMED(part) %s_##part\n"

@@ -79,10 +79,10 @@ static bool is_named(const char *function, const char *name)
     return strncmp(function, name, length) == 0 && (!name[length] || name[length] == ':');
 }
 
-static bool undoes(const char *function)
+/* Clean-up cannot be retried, and the context's own calls fail only when it is gone. */
+static bool is_spared(const char *function)
 {
-    static const char *const words[] = {"Free",  "Destroy", "Unload",  "Release",
-                                        "Close", "Pop",     "GetError"};
+    static const char *const words[] = {"Free", "Destroy", "Unload", "Release", "Close", "cuCtx"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         if (strstr(function, words[i]))
             return true;
@@ -94,7 +94,8 @@ static CUresult injected(const char *function)
     const char *always = getenv("STANDIN_FAIL");
     if (always && strchr(always, ':') && is_named(function, always))
         return (CUresult)strtol(strchr(always, ':') + 1, NULL, 10);
-    if (!armed.code || !(armed.function ? is_named(function, armed.function) : !undoes(function)) ||
+    if (!armed.code ||
+        !(armed.function ? is_named(function, armed.function) : !is_spared(function)) ||
         armed.after-- > 0)
         return CUDA_SUCCESS;
     CUresult code = armed.code;

@@ -332,8 +332,8 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
     if (name.device != current_context()->device && !setting("STANDIN_PEERS", 1))
         return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
     allocation *a = allocations;
-    while (a && !(a->name.process == name.process && a->name.serial == name.serial &&
-                  a->made.id == current_context()->id))
+    while (a && !(a->kind == IMPORTED && a->name.process == name.process &&
+                  a->name.serial == name.serial && a->made.id == current_context()->id))
         a = a->next;
     CUresult result = a ? CUDA_SUCCESS : import(name, &a);
     if (result)

@@ -63,6 +63,7 @@ static void compile(char *source, char *object)
                        "-pipe",
                        "-fpermissive",
                        "-Wno-narrowing",
+                       "-Wno-psabi",
                        "-fPIC",
                        "-shared",
                        "-fvisibility=hidden",

@@ -1,9 +1,12 @@
 /* The real NVRTC, except that a cubin holds the source which that accepted. The functions that are
- * not here are found in the real library, which this one links. */
+ * not here are found in the real library, which this one links.
+ *
+ * Environment: STANDIN_TRACE (say when it compiles), STANDIN_NVRTC_MAJOR (the version to claim). */
 #include "image.h"
 
 #include <dlfcn.h>
 #include <nvrtc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +14,18 @@
 
 /* redop takes a program from creation to destruction on one thread. */
 static _Thread_local image *current;
+
+nvrtcResult nvrtcVersion(int *major, int *minor)
+{
+    nvrtcResult result = REAL(nvrtcVersion)(major, minor);
+    const char *claimed = getenv("STANDIN_NVRTC_MAJOR");
+    if (claimed) {
+        /* Late or early in that series, so that the real one gets only options that it knows. */
+        *minor = *major > 12 || *minor >= 9 ? 9 : 0;
+        *major = (int)strtol(claimed, NULL, 10);
+    }
+    return result;
+}
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name,
                                int header_count, const char *const *headers,
@@ -28,6 +43,8 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options)
 {
+    if (getenv("STANDIN_TRACE"))
+        fputs("CUDA stand-in: compiling\n", stderr);
     for (int i = 0; i < count; i++)
         if (strstr(options[i], "=sm_"))
             current->architecture = (int)strtol(strchr(options[i], '_') + 1, NULL, 10);

@@ -5,6 +5,7 @@
 #define __grid_constant__
 #define __launch_bounds__(threads)
 #define __forceinline__ inline
+#define __noinline__
 #define offsetof __builtin_offsetof
 
 typedef decltype(sizeof 0) size_t;
@@ -34,9 +35,10 @@ SHIM_MATH(log) SHIM_MATH(log2) SHIM_MATH(log1p) SHIM_MATH(sin) SHIM_MATH(cos) SH
 SHIM_MATH(scalbn) SHIM_MATH(floor) SHIM_MATH(ceil) SHIM_MATH(trunc) SHIM_MATH(round) SHIM_MATH(rint)
 SHIM_ALIAS(frexp, frexp) SHIM_ALIAS(abs, abs) SHIM_ALIAS(labs, labs) SHIM_ALIAS(llabs, llabs)
 SHIM_TEST(isnan) SHIM_TEST(isinf) SHIM_TEST(isfinite) SHIM_TEST(signbit)
-// clang-format on
+    // clang-format on
 
-template <class... P> static void shim_sizes(void (*)(P...), size_t *sizes)
+    template <class... P>
+    static void shim_sizes(void (*)(P...), size_t *sizes)
 {
     ((*sizes++ = sizeof(P)), ...);
 }

@@ -17,7 +17,7 @@
 #define STANDIN_CONTROL __attribute__((weak, visibility("default")))
 
 /* After `after` more calls that go through, one call of a function, named without its _v2, returns
- * code. A NULL function is any that does not destroy something. Code 0 disarms it. */
+ * code. A NULL function is any but those for clean-up and cuCtx*. Code 0 disarms it. */
 STANDIN_CONTROL void standin_fail(const char *function, int after, int code);
 
 /* How often a function was called, named in the same way. */

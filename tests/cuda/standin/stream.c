@@ -101,8 +101,10 @@ CUresult cuCtxSynchronize(void)
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    CALL(NEEDS_CONTEXT);
-    return stream_finish(stream);
+    /* A wait that fails has still seen the end of the work. */
+    __attribute__((cleanup(call_end))) CUresult refusal = call_begin(__func__, NEEDS_CONTEXT);
+    CUresult result = current_context() ? stream_finish(stream) : CUDA_SUCCESS;
+    return refusal ? refusal : result;
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)

@@ -1,0 +1,247 @@
+/* The back end's use of the driver: contexts, streams, kinds of memory, and IPC. */
+#include "gpu.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { COUNT = 1000, BYTES = COUNT * sizeof(int32_t) };
+
+static redop_op *op;
+static const rdp_backend *cuda;
+
+static void begin(void)
+{
+    gpu_begin();
+    op = gpu_op(twice_plus_kernel, sizeof(int32_t), NULL);
+    cuda = op->binding->backend;
+}
+
+static void end(void)
+{
+    EXPECT_OK(redop_free(&op));
+    gpu_end();
+}
+
+static void write_multiples(void *device, int32_t factor)
+{
+    int32_t values[COUNT];
+    for (int32_t i = 0; i < COUNT; i++)
+        values[i] = factor * i;
+    gpu_write(device, values, BYTES);
+}
+
+static void expect_multiples(const void *device, int32_t factor)
+{
+    int32_t values[COUNT];
+    gpu_read(values, device, BYTES);
+    for (int32_t i = 0; i < COUNT; i++)
+        EXPECT(values[i] == factor * i, "element %d is %d, not %d", i, values[i], factor * i);
+}
+
+static void combine(const void *in, void *inout)
+{
+    EXPECT_OK(redop_reduce_local(in, inout, COUNT, MPI_INT32_T, op));
+}
+
+static void expect_space(const void *pointer, rdp_space expected)
+{
+    rdp_space space;
+    EXPECT_OK(cuda->locate(0, pointer, BYTES, &space));
+    ck_assert_int_eq(space, expected);
+}
+
+static void *combine_on_the_host(void *unused)
+{
+    int32_t in[COUNT] = {[7] = 5}, inout[COUNT] = {[7] = 1};
+    combine(in, inout);
+    EXPECT(inout[7] == 11, "the result is %d", inout[7]);
+    CUcontext current;
+    CU(cuCtxGetCurrent(&current));
+    (void)unused;
+    return current;
+}
+
+TEST(the_callers_context_is_restored)
+{
+    begin();
+    CUcontext primary, popped;
+    CU(cuCtxGetCurrent(&primary));
+    ck_assert_ptr_eq(combine_on_the_host(NULL), primary);
+    CU(cuCtxPopCurrent(&popped));
+    ck_assert_ptr_null(combine_on_the_host(NULL));
+
+    int devices;
+    CU(cuDeviceGetCount(&devices));
+    if (devices > 1) {
+        CUcontext other;
+        CU(cuDevicePrimaryCtxRetain(&other, 1));
+        CU(cuCtxPushCurrent(other));
+        ck_assert_ptr_eq(combine_on_the_host(NULL), other);
+        char *foreign = gpu_allocate(BYTES);
+        EXPECT_ERROR(redop_reduce_local(foreign, foreign + 8, 1, MPI_INT32_T, op), REDOP_ERR_ARG,
+                     "memory of CUDA device 1, but the op is set to device 0");
+        gpu_free(foreign);
+        CU(cuCtxPopCurrent(&popped));
+        ck_assert_ptr_eq(popped, other);
+        CU(cuDevicePrimaryCtxRelease(1));
+    }
+    CU(cuCtxPushCurrent(primary));
+
+    pthread_t thread;
+    void *left_current;
+    ck_assert_int_eq(pthread_create(&thread, NULL, combine_on_the_host, NULL), 0);
+    pthread_join(thread, &left_current);
+    ck_assert_ptr_null(left_current);
+    end();
+}
+
+TEST(work_follows_the_callers_stream)
+{
+    begin();
+    CUstream own;
+    CU(cuStreamCreate(&own, CU_STREAM_NON_BLOCKING));
+    char *in = gpu_allocate(BYTES), *inout = gpu_allocate(BYTES), *late = gpu_allocate(BYTES);
+    CUstream streams[] = {own, NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD};
+    for (size_t i = 0; i < sizeof streams / sizeof *streams; i++) {
+        write_multiples(in, 0);
+        write_multiples(inout, 1);
+        write_multiples(late, 3);
+        EXPECT_OK(redop_set_stream(op, streams[i]));
+        CU(cuMemcpyDtoDAsync(ADDRESS(in), ADDRESS(late), BYTES, streams[i]));
+        combine(in, inout);
+        expect_multiples(inout, 7);
+    }
+    gpu_free(in);
+    gpu_free(inout);
+    gpu_free(late);
+    CU(cuStreamDestroy(own));
+    end();
+}
+
+TEST(managed_pool_and_pinned_memory)
+{
+    begin();
+    CUdeviceptr managed, pooled;
+    int32_t *pinned, pageable[COUNT];
+    CU(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
+    CU(cuMemAllocAsync(&pooled, 3 * BYTES, NULL));
+    CU(cuMemAllocHost((void **)&pinned, BYTES));
+    int32_t *shared = (int32_t *)managed, *piece = (int32_t *)pooled + COUNT + 1;
+    expect_space(shared, RDP_SPACE_DEVICE);
+    expect_space(piece, RDP_SPACE_DEVICE);
+    expect_space(pinned, RDP_SPACE_HOST);
+    expect_space(pageable, RDP_SPACE_HOST);
+
+    for (int32_t i = 0; i < COUNT; i++)
+        shared[i] = pinned[i] = i;
+    write_multiples(piece, 5);
+    combine(pinned, piece);
+    combine(piece, shared);
+    for (int32_t i = 0; i < COUNT; i++)
+        EXPECT(shared[i] == 15 * i, "element %d is %d", i, shared[i]);
+
+    rdp_export name;
+    const void *unshareable[] = {shared, piece, pinned, pageable};
+    for (size_t i = 0; i < sizeof unshareable / sizeof *unshareable; i++)
+        EXPECT_ERROR(cuda->export_memory(0, unshareable[i], &name), REDOP_ERR_DEVICE,
+                     "cannot share");
+    CU(cuMemFreeHost(pinned));
+    CU(cuMemFreeAsync(pooled, NULL));
+    CU(cuMemFree(managed));
+    end();
+}
+
+TEST(a_buffer_that_outruns_its_allocation_is_refused)
+{
+    enum { LARGE = 2 << 20 };
+    begin();
+    char *device = gpu_allocate(LARGE);
+    write_multiples(device, 1);
+    EXPECT_ERROR(redop_reduce_local(device + LARGE - BYTES + 4, device, COUNT, MPI_INT32_T, op),
+                 REDOP_ERR_ARG, "needs 4000 bytes, but its CUDA allocation ends after 3996");
+    expect_multiples(device, 1);
+    gpu_free(device);
+    end();
+}
+
+TEST(running_out_of_memory_is_an_error)
+{
+    begin();
+    void *pointer = NULL;
+    EXPECT_ERROR(cuda->allocate(0, RDP_SPACE_DEVICE, (size_t)1 << 42, &pointer),
+                 REDOP_ERR_NO_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY");
+    ck_assert_ptr_null(pointer);
+    combine_on_the_host(NULL);
+    end();
+}
+
+TEST(one_launch_folds_every_ranks_memory)
+{
+    begin();
+    ck_assert_int_le(world_size, RDP_MAX_SOURCES - 1);
+    char *block = gpu_allocate(3 * BYTES), *mine = block + BYTES + 4 * world_rank;
+    char *out = gpu_allocate(BYTES);
+    write_multiples(mine, world_rank + 1);
+    write_multiples(out, 1);
+    rdp_export name, names[RDP_MAX_SOURCES];
+    EXPECT_OK(cuda->export_memory(0, mine, &name));
+    MPI_Allgather(&name, sizeof name, MPI_BYTE, names, sizeof name, MPI_BYTE, MPI_COMM_WORLD);
+
+    void *sources[RDP_MAX_SOURCES], *again;
+    for (int rank = 0; rank < world_size; rank++) {
+        sources[rank] = mine;
+        if (rank == world_rank)
+            continue;
+        EXPECT_OK(cuda->import_memory(0, &names[rank], &sources[rank]));
+        /* Two buffers may lie in one allocation, and each has its own close. */
+        EXPECT_OK(cuda->import_memory(0, &names[rank], &again));
+        cuda->close_import(0, &names[rank], again);
+    }
+    sources[world_size] = out;
+    EXPECT_OK(gpu_fold(op, (const void *const *)sources, world_size + 1, out, COUNT));
+    expect_multiples(out, world_size * (world_size + 1) + 1);
+
+    for (int rank = 0; rank < world_size; rank++)
+        if (rank != world_rank)
+            cuda->close_import(0, &names[rank], sources[rank]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    gpu_free(block);
+    gpu_free(out);
+    end();
+}
+
+static int mpi_claims_cuda;
+
+/* Takes the place of the MPI's own. */
+int MPIX_Query_cuda_support(void)
+{
+    return mpi_claims_cuda;
+}
+
+static bool mpi_takes(int claim, const char *setting)
+{
+    bool takes;
+    mpi_claims_cuda = claim;
+    setenv("REDOP_CUDA_AWARE_MPI", setting, 1);
+    EXPECT_OK(cuda->mpi_takes_device_memory(&takes));
+    return takes;
+}
+
+TEST(a_cuda_aware_mpi_is_detected_or_declared)
+{
+    begin();
+    ck_assert(!mpi_takes(0, ""));
+    ck_assert(mpi_takes(0, "1"));
+    ck_assert(!mpi_takes(1, "0"));
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    ck_assert(!mpi_takes(1, ""));
+#else
+    ck_assert(mpi_takes(1, ""));
+#endif
+    bool takes;
+    setenv("REDOP_CUDA_AWARE_MPI", "maybe", 1);
+    EXPECT_ERROR(cuda->mpi_takes_device_memory(&takes), REDOP_ERR_SETTING, "REDOP_CUDA_AWARE_MPI");
+    unsetenv("REDOP_CUDA_AWARE_MPI");
+    mpi_claims_cuda = 0;
+    end();
+}
