@@ -19,7 +19,8 @@ if mpi_module != ''
                       get_option('pkg_config_path'))
   cflags = run_command(pkg_config, '--cflags', mpi_module, env: search_path, check: true).stdout()
   libs = run_command(pkg_config, '--libs', mpi_module, env: search_path, check: true).stdout()
-  mpi_cflags = (' ' + cflags.strip()).replace(' -I', ' -isystem ')
+  # -pthread does nothing before the link, and nvcc refuses it.
+  mpi_cflags = (' ' + cflags.strip()).replace(' -I', ' -isystem ').replace(' -pthread', '')
   # Some MPIs pass on their packager's linker options, which would change the user's program.
   foreach word : libs.replace('-Wl,-rpath -Wl,', '-Wl,-rpath,').split()
     if word.startswith('-Wl,-rpath') or not word.startswith('-Wl,')

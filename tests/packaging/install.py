@@ -85,7 +85,7 @@ class Installed:
         for library in self.libdir.glob("*.so"):
             assert "not found" not in run("ldd", library), library
         for flag in self.flags("--cflags"):
-            assert flag.startswith(("-I", "-isystem", "/", "-pthread")), f"redop.pc has {flag}"
+            assert flag.startswith(("-I", "-isystem", "/")), f"redop.pc has {flag}"
 
     def check_bench(self):
         bench = self.prefix / "bin/redop-bench"
