@@ -33,7 +33,7 @@ static arena *arena_of(const contender *self)
 /* A slot holds any contender's call, and is whole cache lines of whole elements. */
 static size_t slot_elements(const lineup *all, size_t count)
 {
-    size_t elements = 0, size = all->members[0].chosen->operation->size;
+    size_t elements = 1, size = all->members[0].chosen->operation->size;
     for (size_t i = 0; i < all->count; i++)
         elements = larger(elements, buffer_count(&all->members[i], count));
     while (elements * size % LINE_BYTES)
@@ -49,7 +49,7 @@ bool open_buffers(lineup *all, const machine *here)
     size_t slot = slot_elements(all, smaller(largest / size, (size_t)INT_MAX + 1));
     size_t elements = slot + rotation_bytes / size, bytes = elements * size;
 
-    double needed = (double)largest * MPI_TEMPORARIES + (double)rotation_bytes;
+    double needed = (double)(slot * size) * MPI_TEMPORARIES + (double)rotation_bytes;
     for (contender *self = all->members; self < all->members + all->count; self++) {
         arena_of(self)->elements = elements;
         needed += self->variant->scratch ? 2.0 * (double)(slot * size) : 0;
@@ -98,7 +98,7 @@ void prime_buffers(const lineup *all, size_t count)
     size_t size = all->members[0].chosen->operation->size, slot = slot_elements(all, count);
     for (arena *one = arenas; one < arenas + arena_count; one++) {
         one->stride = slot * size;
-        one->slots = 1 + rotation_bytes / one->stride;
+        one->slots = 1 + rotation_bytes / larger(one->stride, LINE_BYTES);
         one->slot = 0;
         write_everywhere(one->user, one->start, one->slots * slot);
     }
@@ -118,7 +118,7 @@ void next_operands(const contender *self, operands *at, size_t calls)
     const uint64_t step = 2654435761;
     arena *one = arena_of(self);
     for (size_t i = 0; i < calls; i++) {
-        one->slot = (one->slot + step) % one->slots;
+        one->slot = one->slots > 1 ? (one->slot + step) % one->slots : 0;
         size_t offset = one->slot * one->stride;
         at[i] = (operands){one->start.send + offset, one->start.recv + offset};
     }

@@ -100,6 +100,6 @@ const accelerator cuda_accelerator = {
     .close = close_card,
     .find_kernel = find_kernel,
     .memory = {allocate, release, copy, copy, .on_device = true},
-    .staging = {allocate_pinned, release_pinned},
+    .staging = {.allocate = allocate_pinned, .release = release_pinned},
     .copy = copy,
 };

@@ -31,12 +31,11 @@ static void generate_capped(void *element, uint64_t random, int rank)
     *(float *)element = (float)exact_term(random, 24) / 8192;
 }
 
-/* Eight bits hold little, so beyond 16 ranks only 16 of them add to each element. */
+/* Eight bits hold little, so beyond 16 ranks at most 16 of them add anything. */
 static void generate_bfloat16(void *element, uint64_t random, int rank)
 {
     int adding = world_size < 16 ? world_size : 16;
-    static const uint64_t stride = 16;
-    bool adds = world_size <= 16 || (uint64_t)rank % ((world_size + stride - 1) / stride) == 0;
+    bool adds = rank % ((world_size + 15) / 16) == 0;
     float value = adds ? (float)(random % (256 / adding + 1)) : 0;
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -70,7 +70,7 @@ static const struct {
 
 /* What cannot be read until the whole command line has been seen. */
 typedef struct {
-    const char *op, *type, *sizes;
+    const char *op, *type, *sizes; /* the last two may be NULL */
     int sizes_key, collective, format;
     bool root;
 } deferred;
@@ -344,7 +344,7 @@ static bool settle_format(options *chosen, int format)
 bool parse_options(int argc, char **argv, options *chosen)
 {
     *chosen = (options){.warmup = UNSET, .seconds = 0.75};
-    deferred later = {.op = "sum", .sizes_key = 'm', .collective = UNSET, .format = UNSET};
+    deferred later = {.op = "sum", .collective = UNSET, .format = UNSET};
     if (!read_flags(argc, argv, chosen, &later))
         return false;
     if (chosen->request != RUN)
@@ -354,8 +354,10 @@ bool parse_options(int argc, char **argv, options *chosen)
         !settle_format(chosen, later.format))
         return false;
     chosen->default_sizes = !later.sizes;
+    if (!later.sizes)
+        return read_size_range(chosen, ":");
     if (later.sizes_key == 'm')
-        return read_size_range(chosen, later.sizes ? later.sizes : ":");
+        return read_size_range(chosen, later.sizes);
     return read_size_list(chosen, later.sizes,
                           later.sizes_key == OPT_COUNTS ? chosen->operation->size : 1);
 }

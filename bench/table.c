@@ -87,7 +87,7 @@ static void add_size(const report *run, FILE *file)
         put_number(file, r->p95 * 1e6);
         put_number(file, r->rate / 1e9);
         if (shows_added_time(run))
-            fprintf(file, " %9.1f", r->added * 1e9);
+            fprintf(file, " %9.*f", fabs(r->added) < 1e-6, r->added * 1e9);
         else
             put_number(file, r->bus_rate / 1e9);
         put_speedup(file, r->speedup, i);
