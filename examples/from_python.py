@@ -43,8 +43,8 @@ def add_up_to_cap(left: int, right: int, count: int, datatype: int, data: int) -
     try:  # ctypes cannot pass an exception on
         if datatype != MPI._handleof(MPI.DOUBLE):
             raise TypeError("add_up_to_cap takes MPI.DOUBLE")
-        a = np.frombuffer((c_double * count).from_address(left))
-        b = np.frombuffer((c_double * count).from_address(right))
+        a = np.ctypeslib.as_array((c_double * count).from_address(left))
+        b = np.ctypeslib.as_array((c_double * count).from_address(right))
         np.minimum(a + b, c_double.from_address(data).value, out=b)
     except BaseException as error:
         return int(redop.redop_fail(REDOP_ERR_OP, b"%s", repr(error).encode()))

@@ -128,7 +128,8 @@ enum overlap { apart = 0, left_is_out = 1, right_is_out = 2, both_are_out = 3 };
 #define REDOP_CXX_OPTIONS_
 #else
 #define REDOP_CXX_OPTIONS_                                                                         \
-    __attribute__((optimize("tree-vectorize,vect-cost-model=dynamic,fp-contract=off")))
+    __attribute__((optimize("tree-vectorize,vect-cost-model=dynamic,no-tree-sink,fp-contract=off,"  \
+                            "align-loops=32")))
 #endif
 
 /* A small function is copied, so that its captures stay in registers. Each result is made apart
@@ -136,7 +137,7 @@ enum overlap { apart = 0, left_is_out = 1, right_is_out = 2, both_are_out = 3 };
 #define REDOP_CXX_LOOP_(isa, attributes)                                                           \
     struct isa {                                                                                   \
         template <int Overlap, class T, class F>                                                   \
-        attributes REDOP_CXX_OPTIONS_ __attribute__((flatten, noinline)) static void               \
+        attributes __attribute__((flatten, noinline, aligned(64))) static void                     \
         loop(const T *__restrict left, const T *__restrict right, T *__restrict out,               \
              std::size_t count, const F &shared)                                                   \
         {                                                                                          \
@@ -151,14 +152,32 @@ enum overlap { apart = 0, left_is_out = 1, right_is_out = 2, both_are_out = 3 };
         }                                                                                          \
     };
 
-REDOP_CXX_LOOP_(baseline, )
+REDOP_CXX_LOOP_(baseline, REDOP_CXX_OPTIONS_)
 #ifdef __x86_64__
-REDOP_CXX_LOOP_(avx2, REDOP_AVX2_)
-REDOP_CXX_LOOP_(avx512, REDOP_AVX512_)
+REDOP_CXX_LOOP_(avx2, REDOP_AVX2_ REDOP_CXX_OPTIONS_)
+REDOP_CXX_LOOP_(avx512, REDOP_AVX512_ REDOP_CXX_OPTIONS_)
+#endif
+#ifdef REDOP_EVERY_LOOP_HAS_FMA_
+REDOP_CXX_LOOP_(unfused, __attribute__((optimize("no-tree-vectorize,fp-contract=off"))))
 #endif
 #undef REDOP_CXX_LOOP_
 #undef REDOP_CXX_OPTIONS_
 /* clang-format on */
+
+/* gcc 12 fuses in vector loops over elements with several values, as loops.h says. */
+template <class T>
+constexpr bool vectors_may_fuse =
+#if __GNUC__ == 12 && !defined(__clang__)
+    !std::is_scalar_v<T>;
+#else
+    false;
+#endif
+
+#ifdef REDOP_EVERY_LOOP_HAS_FMA_
+template <class Isa, class T> using loops = std::conditional_t<vectors_may_fuse<T>, unfused, Isa>;
+#else
+template <class Isa, class T> using loops = Isa;
+#endif
 
 template <class F> closure<F> *closure_in(const void *state) noexcept
 {
@@ -180,7 +199,7 @@ int combine(const void *left, const void *right, void *out, std::size_t count, s
         else if (b != c)
             Isa::template loop<left_is_out>(a, b, c, count, function);
         else
-            baseline::loop<both_are_out>(a, b, c, count, function);
+            loops<baseline, T>::template loop<both_are_out>(a, b, c, count, function);
     } catch (...) {
         return note_exception(closure_in<F>(state)->box);
     }
@@ -219,11 +238,12 @@ template <class T, class F> redop_kernel kernel_of() noexcept
     kernel.element_size = sizeof(T);
     kernel.element_alignment = alignof(T);
     kernel.state_size = sizeof(void *);
-    kernel.loops[REDOP_ISA_BASELINE_] = combine<baseline, T, F>;
+    kernel.loops[REDOP_ISA_BASELINE_] = combine<loops<baseline, T>, T, F>;
 #ifdef __x86_64__
-    kernel.loops[REDOP_ISA_AVX2_] = combine<avx2, T, F>;
-    kernel.loops[REDOP_ISA_AVX512_] =
-        avx512_keeps_bits<F>() ? combine<avx512, T, F> : combine<avx2, T, F>;
+    kernel.loops[REDOP_ISA_AVX2_] = combine<loops<avx2, T>, T, F>;
+    /* Where this is left null, the library takes the AVX2 loop. */
+    if constexpr (!vectors_may_fuse<T>)
+        kernel.loops[REDOP_ISA_AVX512_] = avx512_keeps_bits<F>() ? combine<avx512, T, F> : nullptr;
 #endif
     kernel.free_state = [](const void *state) noexcept { delete closure_in<F>(state); };
     return kernel;

@@ -19,9 +19,14 @@ MPI_CFLAGS, MPI_LIBS = (
     subprocess.check_output(["pkg-config", which, MPI_PC_FILE], text=True)
     for which in ("--cflags", "--libs")
 )
-WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror".split()
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 FLAGS = ["-std=c++17", f"-I{HERE.parents[1] / 'include'}", *shlex.split(MPI_CFLAGS)]
 REGISTERS = {"baseline": "xmm", "avx2": "ymm", "avx512": "zmm"}
+LOOP = re.compile(
+    r"^_ZN5redop6detail\d+(baseline|avx2|avx512|unfused)4loopILi([012])E"
+    r"\S*?\d(by_value|by_reference|of_structs)\S*:(.*?)\.cfi_endproc",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 def run(*command):
@@ -36,20 +41,17 @@ class Compiler(unittest.TestCase):
         return output
 
     def check_assembly(self, text, avx512_used):
-        loops = re.findall(
-            r"^_ZN5redop6detail\d+(baseline|avx2|avx512)4loopILi([012])E\S*?\d(by_value|by_ref)"
-            r"\S*:(.*?)\.cfi_endproc",
-            text,
-            re.MULTILINE | re.DOTALL,
-        )
-        self.assertEqual(len({loop[:3] for loop in loops}), 3 * 3 * 2)
-        for isa, overlap, capture, body in loops:
+        loops = LOOP.findall(text)
+        self.assertEqual(len({loop[:3] for loop in loops if loop[2] != "of_structs"}), 3 * 3 * 2)
+        self.assertIn("of_structs", [loop[2] for loop in loops])
+        for isa, overlap, function, body in loops:
             if isa == "avx512" and not avx512_used:
                 continue
-            with self.subTest(isa=isa, overlap=overlap, capture=capture):
-                self.assertRegex(body, rf"addps\s.*%{REGISTERS[isa]}")
+            with self.subTest(isa=isa, overlap=overlap, function=function):
                 self.assertNotRegex(body, r"\scallq?\s")
                 self.assertNotRegex(body, r"vfn?m(add|sub)")
+                if function != "of_structs":
+                    self.assertRegex(body, rf"addps\s.*%{REGISTERS[isa]}")
 
     def check_loops(self, *options):
         """Returns whether the AVX-512 loops would be used, or None if this CPU cannot say."""
@@ -73,9 +75,18 @@ class Compiler(unittest.TestCase):
             avx512_used = self.check_loops("-O2", "-ffp-contract=off")
         self.assertIsNot(avx512_used, False)
 
+    def test_gcc_does_not_fuse_in_a_file_built_for_a_cpu_with_fma(self):
+        if "clang" in COMPILER or platform.machine() != "x86_64":
+            self.skipTest("for gcc on x86-64")
+        text = self.succeed(COMPILER, *FLAGS, "-O3", "-mfma", "-S", HERE / "loops.cpp", "-o", "-")
+        loops = LOOP.findall(text)
+        self.assertEqual(len({loop[2] for loop in loops}), 3)
+        for *which, body in loops:
+            self.assertNotRegex(body, r"vfn?m(add|sub)", which)
+
     def test_misuse_does_not_compile(self):
         source = HERE / "refused.cpp"
-        status, output = run(COMPILER, *FLAGS, "-fsyntax-only", source)
+        status, output = run(COMPILER, *FLAGS, "-fsyntax-only", "-DMISUSE", source)
         self.assertNotEqual(status, 0)
         errors = "\n".join(line for line in output.splitlines() if " error: " in line)
         expected = re.findall(r"// expect: (.*)", source.read_text())

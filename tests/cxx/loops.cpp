@@ -20,6 +20,19 @@ redop::op<float> by_reference(const float &weight)
     return redop::op([&weight](float a, float b) { return a * weight + b; });
 }
 
+struct complex {
+    double re, im;
+};
+
+redop::op<complex> of_structs();
+
+redop::op<complex> of_structs()
+{
+    return redop::op([](complex a, complex b) {
+        return complex{a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    });
+}
+
 static bool rounds_twice()
 {
     const float weight = 1.0f / 3.0f;

@@ -1,5 +1,5 @@
 cxx_ops = executable('cxx-ops', 'ops.cpp', dependencies: harness_dep,
-                     override_options: 'debug=false')
+                     override_options: sanitized ? 'optimization=0' : 'debug=false')
 foreach n : ['1', '2', '3']
   test('cxx-ops-' + n, launch, args: [n, cxx_ops], suite: 'cxx', timeout: 120)
 endforeach

@@ -248,6 +248,20 @@ TEST(sizes_that_do_not_fit_are_refused)
     ck_assert(recv == std::vector<int>(3, 7));
 }
 
+TEST(with_checks_on_one_rank_s_wrong_size_fails_every_rank)
+{
+    setenv("REDOP_CHECK", "1", 1);
+    MPI_Comm comm;
+    MPI_Comm_dup(world, &comm);
+    checked_sum sum;
+    std::vector<int> send(4), recv(world_rank == 0 ? 3 : 4);
+    expect_error(world_rank == 0 ? REDOP_ERR_ARG : REDOP_ERR_MISMATCH,
+                 world_rank == 0 ? "4 and 3" : "rank 0",
+                 [&] { redop::allreduce(send, recv, sum.op, comm); });
+    MPI_Comm_free(&comm);
+    unsetenv("REDOP_CHECK");
+}
+
 TEST(an_exception_comes_back_on_its_own_rank_and_as_an_error_on_the_others)
 {
     for (size_t count : {1, 100000}) {

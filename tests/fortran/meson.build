@@ -7,9 +7,9 @@ endif
 foreach module, flags : {'mpi': [], 'mpi_f08': ['-DF08']}
   program = executable('fortran-' + module, 'modules.F90', fortran_args: flags,
                        dependencies: redop_fortran_dep, override_options: 'optimization=0')
-  foreach n : ['1', '2', '3']
-    test('fortran-@0@-@1@'.format(module, n), launch, args: [n, program], suite: 'fortran',
-         timeout: 120)
+  foreach n, env : {'1': [], '2': ['REDOP_CHECK=1'], '3': []}
+    test('fortran-@0@-@1@'.format(module, n), launch, args: [n, program], env: env,
+         suite: 'fortran', timeout: 120)
   endforeach
 endforeach
 test('fortran-example', launch, args: ['3', example_programs['modular_product']], suite: 'fortran',

@@ -147,6 +147,7 @@ program modules
     call collectives(30011)
     call sections()
     call short_arrays()
+    call one_short_array()
     call wrapped_ops()
     call exact_sums()
     call failures()
@@ -294,6 +295,18 @@ contains
         call redop_allreduce(long, short, 1, MPI_INTEGER, op, MPI_COMM_NULL, ierror)
         call expect_error(REDOP_ERR_ARG, 'MPI_COMM_NULL')
         call expect(all(short == 5) .and. all(long == 1001), 'refused calls change nothing')
+    end subroutine
+
+    ! Without REDOP_CHECK=1 the other ranks would wait.
+    subroutine one_short_array()
+        integer :: array(4), status
+        call get_environment_variable('REDOP_CHECK', status=status)
+        if (status /= 0) return
+        array = 1001
+        call redop_allreduce(MPI_IN_PLACE, array(:merge(3, 4, rank == 0)), 4, MPI_INTEGER, op, &
+                             MPI_COMM_WORLD, ierror)
+        if (rank == 0) call expect_error(REDOP_ERR_ARG, 'too short')
+        if (rank /= 0) call expect_error(REDOP_ERR_MISMATCH, 'rank 0')
     end subroutine
 
     subroutine wrapped_ops()
