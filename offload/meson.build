@@ -4,11 +4,13 @@
 #   mic_module   a custom_target's command that builds a shared library from one C source
 #   mic_compile  the same for an object, from C or C++
 #   mic_link     the same for a shared library, from such objects
+#   mic_run_env  what a program needs in its environment to see the devices
 #
 # Meson drives only one compiler for a language, hence the commands. Add flags at their ends. The
 # first two need `depfile`, and the two that link need `depends: libredop`. What they link finds
 # libredop only if that is loaded already, unless mic_build_rpath is added.
 mic_found = false
+mic_run_env = {}
 mic_includes = ['-I' + meson.project_source_root() / 'include'] + mpi_cflags.split()
 mic_mpi_libs = mpi_libs
 if mpi_module == ''
@@ -60,3 +62,10 @@ mic_build_rpath = '-Wl,-rpath,' + meson.project_build_root() / 'src'
 mic_compile = [mic_clang, '-c'] + mic_cflags + mic_source_flags + mic_files
 mic_link = [mic_clang] + mic_shared + mic_libs
 mic_module = mic_link + mic_cflags + mic_source_flags
+
+# AddressSanitizer's dlopen ignores the run path by which libomptarget finds its device plugins.
+if get_option('b_sanitize').contains('address')
+  mic_run_env = {'LD_LIBRARY_PATH': run_command('sh', '-c',
+    'printf %s "$("$0" -print-resource-dir)/../..${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"',
+    mic_clang, check: true).stdout()}
+endif

@@ -14,7 +14,7 @@ endif
 
 # Idle OpenMP threads would spin, and take the cores from the other ranks.
 mic_env = {'TEST_DEVICE': 'mic', 'TEST_DEVICE_REQUIRED': '1', 'TEST_THREADS': '1',
-           'OMP_NUM_THREADS': '2', 'OMP_WAIT_POLICY': 'passive', 'KMP_BLOCKTIME': '0'}
+           'OMP_NUM_THREADS': '2', 'OMP_WAIT_POLICY': 'passive', 'KMP_BLOCKTIME': '0'} + mic_run_env
 shell = find_program('sh')
 skip_without_offload = ['-c',
   'echo "skipped: needs -Dmic, and a clang that offloads (clang, clang-tools, libomp-dev)"; exit 77']
