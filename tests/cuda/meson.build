@@ -23,10 +23,12 @@ cuda_driver_dep = declare_dependency(dependencies: cuda_api_dep, include_directo
 library_path = run_command('sh', '-c', 'printf %s "${LD_LIBRARY_PATH:-}"', check: true).stdout()
 subdir('standin')
 
+device_env = {'TEST_DEVICE': 'cuda', 'TEST_DEVICE_REQUIRED': '1', 'TEST_THREADS': '1',
+              'STANDIN_LEAKS': 'objects'}
 foreach name, ranks : device_runs
   foreach n : ranks
     test('cuda-@0@-@1@'.format(name, n), launch, args: [n, device_programs[name]], suite: 'cuda',
-         env: cuda_standin_env + {'TEST_DEVICE': 'cuda', 'TEST_THREADS': '1'},
+         env: cuda_standin_env + device_env,
          depends: cuda_standin_depends, timeout: 120)
   endforeach
 endforeach

@@ -192,11 +192,12 @@ TEST(errors_are_injected_and_leaks_are_counted)
     ck_assert_int_eq(cuMemAlloc(&address, 1), CUDA_ERROR_OUT_OF_MEMORY);
     char *second = gpu_allocate(1);
     ck_assert_int_eq(standin_live(), 3);
-    EXPECT_END(EXITED + 1, setenv("STANDIN_LEAKS", "fail", 1); exit(0));
+    EXPECT_END(EXITED + 1, setenv("STANDIN_LEAKS", "objects", 1); exit(0));
     EXPECT_END(SIGABRT, CUcontext revived; cuDevicePrimaryCtxReset(0);
                cuDevicePrimaryCtxRetain(&revived, 0); cuMemFree(ADDRESS(first)));
     gpu_free(first);
     gpu_free(second);
+    EXPECT_END(EXITED + 1, setenv("STANDIN_LEAKS", "fail", 1); exit(0));
     gpu_end();
     ck_assert_int_eq(standin_live(), 0);
 }

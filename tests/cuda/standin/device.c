@@ -160,8 +160,11 @@ long standin_live(void)
 __attribute__((destructor)) static void report_leaks(void)
 {
     const char *wanted = getenv("STANDIN_LEAKS");
-    if (wanted && strcmp(wanted, "fail") == 0 && standin_live() > 0) {
-        fprintf(stderr, "CUDA stand-in: %ld things are live at exit\n", standin_live());
+    long live = wanted ? standin_live() : 0;
+    for (int i = 0; wanted && strcmp(wanted, "objects") == 0 && i < device_count; i++)
+        live -= contexts[i].holds;
+    if (live > 0) {
+        fprintf(stderr, "CUDA stand-in: %ld things are live at exit\n", live);
         _exit(EXIT_FAILURE);
     }
 }

@@ -16,9 +16,14 @@ standin_driver = shared_library('cuda', 'device.c', 'memory.c', 'module.c', 'str
   override_options: ['b_sanitize=none'],
 )
 
+# redop looks for NVRTC's other half beside this library, where it is not.
+real_nvrtc = [cuda_library_dir / 'libnvrtc.so']
+if fs.exists(cuda_library_dir / 'libnvrtc-builtins.so')
+  real_nvrtc += cuda_library_dir / 'libnvrtc-builtins.so'
+endif
 standin_nvrtc = shared_library('nvrtc-standin', 'nvrtc.c',
   dependencies: [cuda_headers_dep, dl_dep],
-  link_args: ['-Wl,--no-as-needed', cuda_library_dir / 'libnvrtc.so'],
+  link_args: ['-Wl,--no-as-needed'] + real_nvrtc,
   build_rpath: cuda_library_dir,
   override_options: ['b_sanitize=none'],
 )

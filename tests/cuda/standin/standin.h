@@ -6,9 +6,13 @@
  * - A call that needs a current context fails without one.
  * - What CUDA leaves undefined ends the process, with a message.
  *
- * Environment: STANDIN_DEVICES (default 2), STANDIN_VERSION (as from cuDriverGetVersion),
- * STANDIN_PEERS=0 (no IPC between devices), STANDIN_FAIL=function:code (that function always
- * fails), STANDIN_LEAKS=fail (the exit status is 1 if anything is still live).
+ * Its environment:
+ * - STANDIN_DEVICES: how many there are; 2 by default.
+ * - STANDIN_VERSION: what cuDriverGetVersion says.
+ * - STANDIN_PEERS=0: no IPC between devices.
+ * - STANDIN_FAIL=function:code: that function always fails.
+ * - STANDIN_LEAKS=fail: the exit status is 1 if anything is still live. With `objects`, holds on
+ *   contexts do not count.
  *
  * These functions are the stand-in's own. They are weak, so on a real driver they are NULL. */
 #ifndef STANDIN_H
