@@ -48,7 +48,7 @@ static bool rounds_twice()
 }
 
 int main(int argc, char **argv)
-{
+try {
     MPI_Init(&argc, &argv);
     int status = EXIT_SUCCESS;
     for (const char *isa : {"baseline", "avx2", "avx512"}) {
@@ -68,4 +68,7 @@ int main(int argc, char **argv)
     redop::op<float> op = by_value(1);
     MPI_Finalize();
     return status;
+} catch (const std::exception &error) {
+    std::puts(error.what());
+    return EXIT_FAILURE;
 }
