@@ -22,6 +22,8 @@ enum {
     RUNS = 4,
     STEP = RUNS * LANES,
     RUN_LENGTH = 256, /* a block of these overflows neither a digit's sum nor an empty bin */
+    LINE = 8,
+    PREFETCH_LINES = 8,
     LONGEST_PAUSE = 64,
 
     /* Below these counts, setting up costs more than it saves. */
@@ -46,6 +48,14 @@ typedef struct block {
 static inline const double *run_of(block of, size_t run)
 {
     return of.first + run * of.stride;
+}
+
+/* i may lie past the array's end. */
+static inline __attribute__((always_inline)) void prefetch(block of, size_t i)
+{
+#pragma GCC unroll 4
+    for (size_t run = 0; run < RUNS; run++)
+        __builtin_prefetch((const void *)((uintptr_t)run_of(of, run) + i * sizeof(double)));
 }
 
 static inline uint64_t bits_at(const double *value)
@@ -161,6 +171,8 @@ static inline __attribute__((always_inline)) bool split(rdp_exact_total *total, 
     }
 
     for (size_t i = 0; i < values.length; i += LANES) {
+        if (i % LINE == 0)
+            prefetch(values, i + PREFETCH_LINES * LINE);
         reals rest[RUNS];
 #pragma GCC unroll 3
         for (unsigned d = 0; d < digits; d++) {

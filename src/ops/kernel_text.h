@@ -50,13 +50,13 @@
 #define RDP_ORDER_TEXT(name, width)                                                                \
     RDP_BITS_TEXT(name, width)                                                                     \
                                                                                                    \
-    static inline int##width##_t name##_nan_mask(int##width##_t bits)                              \
+    RDP_HELPER int##width##_t name##_nan_mask(int##width##_t bits)                                 \
     {                                                                                              \
         return (RDP_INFINITY_##width - (bits & RDP_MAGNITUDE_##width)) >> (width - 1);             \
     }                                                                                              \
                                                                                                    \
-    static inline int##width##_t name##_select(int##width##_t mask, int##width##_t a,              \
-                                               int##width##_t b)                                   \
+    RDP_HELPER int##width##_t name##_select(int##width##_t mask, int##width##_t a,                 \
+                                            int##width##_t b)                                      \
     {                                                                                              \
         return (a & mask) | (b & ~mask);                                                           \
     }                                                                                              \
@@ -65,7 +65,9 @@
                                           int##width##_t largest)                                  \
     {                                                                                              \
         int##width##_t best = (-(int##width##_t)(a > b) ^ (a & b) ^ largest) < 0 ? b : a;          \
-        return name##_select(name##_nan_mask(a) | name##_nan_mask(b), RDP_NAN_##width, best);      \
+        int##width##_t below_infinity = (RDP_INFINITY_##width - (a & RDP_MAGNITUDE_##width)) |     \
+                                        (RDP_INFINITY_##width - (b & RDP_MAGNITUDE_##width));      \
+        return below_infinity < 0 ? RDP_NAN_##width : best;                                        \
     }
 
 /* NAME_elem is a value with an index, and NAME_beats orders them all, down to a NaN's payload. */

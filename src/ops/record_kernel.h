@@ -87,10 +87,16 @@
     case name##_loop:                                                                              \
         name(in + field->offset, inout + field->offset, count, size, field->bytes, field->key);    \
         break;
+#define RDP_RECORD_VALUE_CASE(name, type, result)                                                  \
+    case name##_loop:                                                                              \
+        name##_at(in + at, inout + at, field->key);                                                \
+        at += sizeof(type);                                                                        \
+        break;
 
 RDP_KERNEL_RUN(record,
     enum { RDP_RECORD_LOOPS(RDP_RECORD_NAME) record_loop_count };
     enum { record_long_field = 32, record_pattern_bytes = 960 };
+    enum { record_on_gpu = sizeof 'c' == 1 }; /* only there is this text C++ */
 
     RDP_RECORD_LANES(32)
     RDP_RECORD_LANES(64)
@@ -104,13 +110,13 @@ RDP_KERNEL_RUN(record,
     } record_table;
     typedef unsigned char record_elem;
     typedef struct {
-        uint32_t block; /* records in a pattern, or that stay in cache from one field to the next */
-        uint32_t lane_bytes; /* 0 for a table */
         union {
             record_table table;
             record_32_pattern narrow;
             record_64_pattern wide;
         } plan;
+        uint32_t block; /* records in a pattern, or that stay in cache from one field to the next */
+        uint32_t lane_bytes; /* 0 for a table */
     } record_state;
 
     static inline void record_by_table(const record_elem *in, record_elem *inout, size_t count,
@@ -118,8 +124,17 @@ RDP_KERNEL_RUN(record,
     {
         for (uint32_t i = 0; i < table->count; i++) {
             const record_field *field = &table->fields[i];
-            switch (table->loops[i]) {
-                RDP_RECORD_LOOPS(RDP_RECORD_CASE)
+            if (!record_on_gpu) {
+                switch (table->loops[i]) {
+                    RDP_RECORD_LOOPS(RDP_RECORD_CASE)
+                }
+                continue;
+            }
+            /* A GPU thread has one record, and its compiler spends long on unrolling each loop. */
+            for (uint32_t at = field->offset; at < field->offset + field->bytes;) {
+                switch (table->loops[i]) {
+                    RDP_RECORD_LOOPS(RDP_RECORD_VALUE_CASE)
+                }
             }
         }
     }
