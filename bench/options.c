@@ -1,5 +1,6 @@
 #include "options.h"
 #include "failure.h"
+#include "machine.h"
 #include "util.h"
 
 #include <ctype.h>
@@ -362,11 +363,23 @@ bool parse_options(int argc, char **argv, options *chosen)
                           later.sizes_key == OPT_COUNTS ? chosen->operation->size : 1);
 }
 
+/* MPICH 4.0 and 4.1 read from the address MPI_IN_PLACE, in their algorithm for long vectors. */
+static bool would_crash_mpich(const options *chosen)
+{
+    char mpi[32];
+    name_mpi(mpi, sizeof mpi);
+    return (strstr(mpi, "MPICH Version: 4.0") || strstr(mpi, "MPICH Version: 4.1")) &&
+           chosen->in_place && chosen->root != 0 && chosen->sizes[chosen->size_count - 1] > 2048;
+}
+
 bool fit_options_to_world(options *chosen)
 {
     if (chosen->root >= world_size)
         return fail("--root %d is out of range: the ranks are 0 to %d", chosen->root,
                     world_size - 1);
+    if (would_crash_mpich(chosen))
+        return fail("this MPICH crashes in MPI_Reduce in place above 2 KiB unless the root is 0: "
+                    "use --root 0, or a newer MPICH");
     /* Each rank sends a block for every rank, and the default's limit is on the whole. */
     if (chosen->default_sizes && chosen->collective == REDUCE_SCATTER_BLOCK)
         while (chosen->size_count > 1 &&

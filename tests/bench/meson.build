@@ -24,6 +24,7 @@ if cuda_standin_found
        suite: ['bench', 'cuda'], timeout: 120)
 endif
 if mic_found
-  test('bench-mic', script_python, args: [files('devices.py'), 'Mic'], env: bench_env,
+  test('bench-mic', script_python, args: [files('devices.py'), 'Mic'],
+       env: bench_env + mic_run_env + {'OMP_WAIT_POLICY': 'passive'},
        depends: [redop_bench, bench_offload], suite: ['bench', 'mic'], timeout: 120)
 endif

@@ -1,5 +1,6 @@
 """Whole runs. Each exits with 0 only if every variant's result was right."""
 
+import re
 import unittest
 
 from driver import QUICK, BenchTest, start
@@ -11,7 +12,7 @@ class Runs(BenchTest):
     def test_every_collective(self):
         for ranks, arguments, bus_factor, blocks in [
             (2, "", 1, 1),
-            (3, "--root 2 --in-place", 1, 1),
+            (3, "--in-place", 1, 1),
             (3, "--collective allreduce --mode throughput", 4 / 3, 1),
             (3, "--collective reduce_scatter_block --in-place --buffers fresh", 2 / 3, 3),
         ]:
@@ -96,6 +97,13 @@ class Refusals(BenchTest):
                 result = start(3, arguments)
                 self.assert_fails(result, pattern)
                 self.assertNotIn("builtin", result.stdout)
+
+    def test_in_place_at_another_root_works_unless_mpich_would_crash(self):
+        result = start(2, QUICK, "--sizes 4k --root 1 --in-place")
+        if re.search(r"MPICH Version: 4\.[01]", self.succeed(0, "--info").stdout):
+            self.assert_fails(result, "this MPICH crashes")
+        else:
+            self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_a_refused_run_leaves_old_results_alone(self):
         path = self.folder / "old.csv"
