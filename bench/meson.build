@@ -48,3 +48,7 @@ install_data('redop-plot', 'redop-sweep', install_dir: get_option('bindir'), ins
 install_man('redop-bench.1')
 
 subdir('cxx')
+
+if with_tests or get_option('examples')
+  subdir('preload')
+endif
