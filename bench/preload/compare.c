@@ -116,7 +116,7 @@ int main(int argc, char **argv)
     sweep("MPI_Allreduce", one_allreduce, largest);
     print_heading("A communicator's life: MPI_Comm_dup, 8-byte MPI_Allreduces, MPI_Comm_free",
                   "calls");
-    for (long calls = 1; calls <= 1 << 16 && calls <= largest; calls *= 4)
+    for (long calls = 1; calls <= 1 << 18 && calls <= largest; calls *= 4)
         compare(one_lifetime, (int)calls, calls, largest / 1024 / calls);
     free(input);
     free(output);

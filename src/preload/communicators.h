@@ -8,7 +8,7 @@
 
 /* Credit is in bytes. A communicator earns its context when the MPI has spent some ten times as
  * long on its reductions as the set-up will take, so one that is freed just then loses little. */
-enum { RDP_CREDIT_PER_CALL = 2048, RDP_CREDIT_NEEDED = 32 << 20 };
+enum { RDP_CREDIT_PER_CALL = 512, RDP_CREDIT_NEEDED = 32 << 20 };
 
 /* All but comm belongs to the one thread that may be in a collective on the communicator. */
 typedef struct rdp_record {

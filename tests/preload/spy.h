@@ -32,6 +32,6 @@ bool sum_is_fast(MPI_Comm comm, int count);
 /* A duplicate of the world that has made enough reductions to get its context. */
 MPI_Comm earned_communicator(void);
 
-enum { CALLS_TO_EARN = 16384, DOUBLES_TO_EARN = (32 << 20) / sizeof(double) };
+enum { CALLS_TO_EARN = 65536, DOUBLES_TO_EARN = (32 << 20) / sizeof(double) };
 
 #endif
