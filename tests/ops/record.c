@@ -1,3 +1,4 @@
+#include "device.h"
 #include "reduce.h"
 
 #include <math.h>
@@ -10,8 +11,9 @@ typedef long double value;
 
 #define EACH_TYPE(X)                                                                               \
     X(INT8, int8_t)                                                                                \
-    X(INT16, int16_t) X(INT32, int32_t) X(INT64, int64_t) X(UINT8, uint8_t) X(UINT16, uint16_t)    \
-        X(UINT32, uint32_t) X(UINT64, uint64_t) X(FLOAT, float) X(DOUBLE, double)
+    X(INT16, int16_t)                                                                              \
+    X(INT32, int32_t) X(INT64, int64_t) X(UINT8, uint8_t) X(UINT16, uint16_t) X(UINT32, uint32_t)  \
+        X(UINT64, uint64_t) X(FLOAT, float) X(DOUBLE, double)
 
 static value load(redop_type type, const char *at)
 {
@@ -137,7 +139,9 @@ TEST(record_of_every_type_and_rule)
 
 TEST(record_with_no_holes)
 {
-    for (uint64_t round = 0; round < 12; round++) {
+    /* CUDA compiles the kernel again for each size of record. */
+    uint64_t step = device_kind() == REDOP_DEVICE_CUDA ? 5 : 1;
+    for (uint64_t round = 4 % step; round < 12; round += step) {
         uint64_t seed = round;
         bool wide = round % 2;
         redop_field fields[REDOP_MAX_FIELDS];
