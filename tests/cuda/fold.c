@@ -92,7 +92,7 @@ REDOP_KERNEL_PTR(headers,
     {
         int last = s->bytes[3071];
         float2 narrowed = {.x = last + 1, .y = last};
-        bool yes = !min(in);
+        bool yes = !min(&last);
         const uint64_t integers[48] = {
             INT8_MIN, INT8_MAX, INT16_MIN, INT16_MAX, INT32_MIN, INT32_MAX, INT64_MIN, INT64_MAX,
             UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, SIZE_MAX, PTRDIFF_MIN, PTRDIFF_MAX,
@@ -233,10 +233,11 @@ TEST(offsets_beyond_32_bits)
     redop_op *op = gpu_op(&first_byte, size, NULL);
     /* The buffers interleave, and only the bytes that count are ever touched. */
     char *in = gpu_allocate((COUNT - 1) * size + 2), *inout = in + 1;
-    for (unsigned char i = 0; i < COUNT; i++)
+    for (int i = 0; i < COUNT; i++)
         gpu_write(in + i * size, (unsigned char[]){i + 1, 10 * i}, 2);
     EXPECT_OK(gpu_fold(op, (const void *[]){in, inout}, 2, inout, COUNT));
-    for (unsigned char i = 0, got; i < COUNT; i++) {
+    for (int i = 0; i < COUNT; i++) {
+        unsigned char got;
         gpu_read(&got, inout + i * size, 1);
         ck_assert_int_eq(got, 11 * i + 1);
     }
