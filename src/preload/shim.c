@@ -16,7 +16,8 @@ enum { NO_MPI = 1 };
     static _Atomic(rdp_function *) name##_target;                                                  \
     static __attribute__((cold, noinline)) int name##_first parameters                             \
     {                                                                                              \
-        rdp_function *target = name##_target = rdp_resolve(#name, entry, last_caller);             \
+        rdp_function *target = rdp_resolve(#name, entry, last_caller);                             \
+        name##_target = target;                                                                    \
         return target ? ((int(*) parameters)target)arguments : NO_MPI;                             \
     }                                                                                              \
     __attribute__((visibility("default"))) int name parameters                                     \

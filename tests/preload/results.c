@@ -65,7 +65,7 @@ TEST(integers_equal_the_mpis)
         int size;
         MPI_Type_size(types[t], &size);
         const int counts[] = {1, 77, 9001};
-        fill((size_t)(counts[2] * world_size), (size_t)size, &seed);
+        fill((size_t)counts[2] * (size_t)world_size, (size_t)size, &seed);
         for (size_t o = 0; o < sizeof ops / sizeof *ops; o++) {
             for (size_t c = 0; c < 3; c++) {
                 /* Only redop gets MPI_IN_PLACE: MPICH 4.0 crashes on it at roots other than 0. */
