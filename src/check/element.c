@@ -20,7 +20,7 @@ static int append(rdp_element_type *element, rdp_values more)
         last->count += more.count;
         return REDOP_SUCCESS;
     }
-    if (element->length == element->room) {
+    if (!element->values || element->length == element->room) {
         size_t room = 2 * element->room + 8;
         rdp_values *values = realloc(element->values, room * sizeof *values);
         if (!values)

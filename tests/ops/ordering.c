@@ -132,18 +132,27 @@ TEST(top_k)
     }
 }
 
+static void expect_entries(const entry *got, const entry *want, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        EXPECT(bits_of(got[i].value) == bits_of(want[i].value) && got[i].index == want[i].index,
+               "entry %zu is %g at %lld", i, got[i].value, (long long)got[i].index);
+}
+
 TEST(top_k_keeps_equal_entries_and_skips_empty_ones)
 {
     entry list[3], twice[3];
+    const entry selected[] = {{2, 6}, {1, 5}, {NAN, REDOP_NO_INDEX}};
+    const entry merged[] = {{2, 6}, {2, 6}, {1, 5}};
     const double values[] = {9, 1, 2};
     const int64_t indices[] = {REDOP_NO_INDEX, 5, 6};
     EXPECT_OK(redop_top_k_select(3, REDOP_LARGEST, values, indices, 0, 3, list));
-    ck_assert_mem_eq(list, ((entry[]){{2, 6}, {1, 5}, {NAN, REDOP_NO_INDEX}}), sizeof list);
+    expect_entries(list, selected, 3);
     redop_op *op;
     EXPECT_OK(redop_create_top_k(3, REDOP_LARGEST, &op));
     memcpy(twice, list, sizeof list);
     EXPECT_OK(redop_reduce_local(list, twice, 1, redop_mpi_type(op), op));
-    ck_assert_mem_eq(twice, ((entry[]){{2, 6}, {2, 6}, {1, 5}}), sizeof twice);
+    expect_entries(twice, merged, 3);
     redop_free(&op);
 }
 
