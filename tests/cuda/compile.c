@@ -8,6 +8,11 @@
 #include "ops/record_kernel.h"
 #include "ops/top_k_kernel.h"
 
+/* For its table, so that a kernel added there is compiled here. */
+#define record bench_record
+#include "../../bench/kernels.c" /* NOLINT(bugprone-suspicious-include) */
+#undef record
+
 #include <dlfcn.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -56,6 +61,12 @@ TEST(the_device_suites_kernels_compile)
                                      chain_run_kernel};
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
         expect_sound_ptx(kernels[i], true);
+}
+
+TEST(the_benchmarks_kernels_compile)
+{
+    for (size_t i = 0; i < LENGTH(kernels); i++)
+        expect_sound_ptx(kernels[i].kernel, true);
 }
 
 /* A float kernel with this before its combine, as a program's compiler would have described it. */
