@@ -1,6 +1,5 @@
 #include "coll/model.h"
 #include "coll/tuning.h"
-#include <stdlib.h>
 
 /* Picoseconds. */
 enum {
@@ -23,12 +22,11 @@ static uint64_t levels(uint64_t ranks, uint64_t radix)
     return count;
 }
 
-/* The first chunk is pure delay and each chunk costs a flag, so the best length grows as the square
- * root of the whole. */
+/* The first chunk is pure delay and each chunk costs a flag. Four chunks measured best. */
 size_t rdp_pipeline_chunk(size_t count, size_t size, int ranks)
 {
-    size_t bytes = 2048, most = rdp_ring_slot_bytes(ranks);
-    while (bytes < most && bytes * bytes < rdp_min(count * size, MAX_BYTES) * 2048)
+    size_t bytes = 4096, most = rdp_ring_slot_bytes(ranks);
+    while (bytes < most && 4 * bytes < count * size)
         bytes *= 2;
     return size < bytes ? bytes / size : 1;
 }

@@ -5,6 +5,7 @@
 
 #include "coll/allocations.h"
 #include "coll/call.h"
+#include "coll/courier.h"
 #include "coll/fold.h"
 #include "coll/ring.h"
 
@@ -35,6 +36,7 @@ typedef struct rdp_family {
 
 typedef struct rdp_node {
     rdp_ring ring;
+    rdp_courier courier;
     rdp_views views;
     const char **sources;    /* room for a pointer for each rank, twice */
     rdp_family family;       /* the last one used; member_count is 0 at first */
@@ -102,6 +104,15 @@ static inline void rdp_node_publish(rdp_node *node, const rdp_job *job, uint64_t
     rdp_ring_publish(&node->ring, round, job->folder->spoiled ? RDP_POST_SPOILED : 0);
 }
 
+static inline void rdp_node_fill(rdp_node *node, const rdp_job *job, char *post, const char *from,
+                                 size_t bytes)
+{
+    if (job->folder->on_device)
+        rdp_copy_with_device(job->folder, post, from, bytes);
+    else
+        rdp_courier_copy(&node->courier, post, from, bytes);
+}
+
 /* Posts the input's place, if it is lent. The caller ends with rdp_node_reclaim. */
 static inline bool rdp_node_lend(rdp_node *node, const rdp_job *job, uint64_t round, int reader)
 {
@@ -125,8 +136,8 @@ static inline void rdp_node_post_input(rdp_node *node, const rdp_job *job, uint6
 {
     if (rdp_node_lend(node, job, round, reader))
         return;
-    rdp_copy(job->folder, rdp_ring_claim(&node->ring, round, reader, bytes), job->in + offset,
-             bytes);
+    rdp_node_fill(node, job, rdp_ring_claim(&node->ring, round, reader, bytes), job->in + offset,
+                  bytes);
     rdp_node_publish(node, job, round);
 }
 

@@ -35,8 +35,8 @@ static void post_input(rdp_node *node, const rdp_job *job, size_t chunk, size_t 
     for (int rank = 0; rank < ring->size; rank++) {
         rdp_slice slice = rdp_slice_of(job, ring->size, chunk, length, rank);
         if (rank != ring->rank)
-            rdp_copy(job->folder, post + (size_t)rank * stride, job->in + slice.in,
-                     slice.count * size);
+            rdp_node_fill(node, job, post + (size_t)rank * stride, job->in + slice.in,
+                          slice.count * size);
     }
     rdp_node_publish(node, job, round);
 }
@@ -54,16 +54,17 @@ static void combine_slice(rdp_node *node, const rdp_job *job, size_t chunk, size
                 : rdp_node_read(node, job, rank, input_round, stride * (size_t)ring->size,
                                 (size_t)ring->rank * stride, own.in);
 
-    if (job->collective != RDP_ALLREDUCE && job->out) {
+    if (job->out)
         rdp_fold(job->folder, node->sources, ring->size, job->out + own.out, own.count);
+    if (job->out && job->collective != RDP_ALLREDUCE)
         return;
-    }
     int reader = job->collective == RDP_REDUCE ? job->root : RDP_EVERYONE;
     char *post = rdp_ring_claim(ring, result_round, reader, stride);
-    rdp_fold(job->folder, node->sources, ring->size, post, own.count);
-    rdp_node_publish(node, job, result_round);
     if (job->out)
-        rdp_copy(job->folder, job->out + own.out, post, own.count * size);
+        rdp_node_fill(node, job, post, job->out + own.out, own.count * size);
+    else
+        rdp_fold(job->folder, node->sources, ring->size, post, own.count);
+    rdp_node_publish(node, job, result_round);
 }
 
 /* Each rank starts with its neighbour, so that they do not all read one cache at once. */

@@ -32,7 +32,8 @@ test('coll-traffic', launch, suite: ['coll', 'once'], timeout: 240,
 
 if not sanitized and cc.has_multi_link_arguments('-fsanitize=thread')
   flag_sources = ['flags.c', '../../src/core/error.c', '../../src/core/objects.c']
-  foreach name : ['fold', 'idle', 'model', 'node', 'node_in_place', 'node_slices', 'node_tree', 'ring']
+  foreach name : ['courier', 'fold', 'idle', 'model', 'node', 'node_in_place', 'node_slices',
+                  'node_tree', 'ring']
     flag_sources += '../../src/coll/@0@.c'.format(name)
   endforeach
   # ThreadSanitizer cannot map its shadow memory under wide address randomisation.

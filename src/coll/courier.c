@@ -1,0 +1,71 @@
+#include "coll/courier.h"
+
+#ifdef __SSE2__
+
+#include <emmintrin.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* The first trial comes after the ring's pages have been touched. */
+enum { TRIAL_PERIOD = 64, FIRST_TRIAL = 32, MAX_LEANING = 3, LINE = 64 };
+
+/* Bypassing makes the reader fetch from memory, so the writer must gain this much to pay for it. */
+#define WORTHWHILE 2.2
+
+static void copy_past_cache(char *to, const char *from, size_t bytes)
+{
+    size_t done = -(uintptr_t)to % LINE;
+    memcpy(to, from, done);
+    for (; bytes - done >= LINE; done += LINE)
+        for (size_t part = 0; part < LINE; part += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + done + part),
+                             _mm_loadu_si128((const __m128i *)(from + done + part)));
+    memcpy(to + done, from + done, bytes - done);
+    _mm_sfence();
+}
+
+static void copy(bool past_cache, char *to, const char *from, size_t bytes)
+{
+    if (past_cache)
+        copy_past_cache(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+static double timed_copy(bool past_cache, char *to, const char *from, size_t bytes)
+{
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    copy(past_cache, to, from, bytes);
+    _mm_mfence();
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
+           (double)bytes;
+}
+
+void rdp_courier_copy_long(rdp_courier *courier, char *to, const char *from, size_t bytes)
+{
+    unsigned phase = courier->copies++ % TRIAL_PERIOD;
+    if (phase == FIRST_TRIAL) {
+        courier->ordinary_cost = timed_copy(false, to, from, bytes);
+    } else if (phase == FIRST_TRIAL + 1) {
+        bool worthwhile = courier->ordinary_cost > WORTHWHILE * timed_copy(true, to, from, bytes);
+        if (worthwhile && courier->leaning < MAX_LEANING)
+            courier->leaning++;
+        else if (!worthwhile && courier->leaning > 1 - MAX_LEANING)
+            courier->leaning--;
+    } else {
+        copy(courier->leaning > 0, to, from, bytes);
+    }
+}
+
+#else
+
+void rdp_courier_copy_long(rdp_courier *courier, char *to, const char *from, size_t bytes)
+{
+    (void)courier;
+    memcpy(to, from, bytes);
+}
+
+#endif
