@@ -125,7 +125,9 @@ static int open_mirrors(const rdp_context *context, rdp_call *call, const rdp_la
 int rdp_fall_back(const rdp_context *context, const rdp_call *call)
 {
     rdp_call on_host = *call;
-    rdp_mirror send = {0}, recv = {0};
+    /* MPICH refuses NULL even for a buffer that it will not use. */
+ if (!rdp_call_has_input(call, context->inter)) on_host.send = &on_host;
+ rdp_mirror send = {0}, recv = {0};
     rdp_layout layout = {0};
     int status = rdp_layout_of(call->type, &layout);
     if (!status && call->op->binding)

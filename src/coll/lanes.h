@@ -7,7 +7,8 @@
 #include "coll/idle.h"
 #include "coll/schedule.h"
 
-enum { RDP_LANE_COUNT = 3, RDP_SEGMENT_BYTES = 384 << 10 };
+/* Each long message costs a handshake, so within the memory bound two long segments beat more. */
+enum { RDP_LANE_COUNT = 2, RDP_SEGMENT_BYTES = 640 << 10 };
 
 typedef struct rdp_lane {
     /* The caller sets these before rdp_lane_start. */

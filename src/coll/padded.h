@@ -6,7 +6,7 @@
 #include "coll/context.h"
 
 /* The size of each of the three buffers at context->padded. */
-enum { RDP_PADDED_PIECE_BYTES = 128 << 10 };
+enum { RDP_PADDED_PIECE_BYTES = RDP_MAX_FAST_ELEMENT };
 
 typedef void rdp_dense_fn(rdp_context *context, rdp_job *job);
 

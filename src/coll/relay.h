@@ -7,7 +7,7 @@
 #include "coll/node.h"
 
 /* The most bytes in one broadcast. */
-enum { RDP_RELAY_BROADCAST_BYTES = 512 << 10 };
+enum { RDP_RELAY_BROADCAST_BYTES = 640 << 10 };
 
 /* Whether this rank could take part with this input. */
 bool rdp_relay_suits(const rdp_node *node, const rdp_job *job);
