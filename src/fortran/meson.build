@@ -26,10 +26,19 @@ if mpifort.found()
     endif
   endforeach
 endif
+# By full path, since Meson puts the system's folders first, and they may hold another MPI.
+mpi_fortran_dirs = []
+mpi_link_deps = []
+foreach word : mpi_fortran_libs
+  if word.startswith('-L')
+    mpi_fortran_dirs += word.substring(2)
+  else
+    mpi_link_deps += cc.find_library(word.substring(2), dirs: mpi_fortran_dirs, required: false)
+  endif
+endforeach
 mpi_fortran_dep = declare_dependency(
   compile_args: mpi_fortran_cflags,
-  link_args: mpi_fortran_libs,
-  dependencies: mpi_dep.partial_dependency(link_args: true, links: true),
+  dependencies: [mpi_link_deps, mpi_dep.partial_dependency(link_args: true, links: true)],
 )
 
 usable = fc.links('''

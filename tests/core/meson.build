@@ -22,7 +22,8 @@ test('core-lifetime', launch, args: ['2', core_tests['lifetime']], env: ['TEST_T
 
 # It replaces malloc, as the sanitizers do.
 if not sanitized
-  core_resources = executable('resources', 'resources.c', dependencies: [harness_dep, dl_dep])
+  core_resources = executable('resources', 'resources.c', dependencies: [harness_dep, dl_dep],
+                              export_dynamic: true)
   test('core-resources', launch, args: ['1', core_resources], suite: ['core', 'unsanitized'],
        timeout: 300)
   test('core-pending-cycles', launch, args: ['2', core_resources, 'a_million_cycles'],
