@@ -47,7 +47,7 @@ else
     'host_only': plain_link + '-fopenmp',
     'gcc_openmp': [find_program('gcc'), '-fopenmp', '-foffload=disable', '-DREDOP_OFFLOAD=1'] +
                   mic_shared + mic_build_rpath,
-    'unresolved': bare_link + ['-DUNRESOLVED', '-Wno-pass-failed'],
+    'unresolved': bare_link + ['-DUNRESOLVED'],
   }
 
   nvcc = find_program(cuda_toolkit / 'bin/nvcc', required: false)

@@ -21,21 +21,31 @@
 #define REDOP_FP_BEGIN_ _Pragma("STDC FP_CONTRACT OFF")
 #define REDOP_FP_END_ _Pragma("STDC FP_CONTRACT DEFAULT")
 #endif
-#define REDOP_OPTIONS_BEGIN_ _Pragma("clang diagnostic ignored \"-Wpass-failed\"") REDOP_FP_BEGIN_
+#define REDOP_OPTIONS_BEGIN_ REDOP_FP_BEGIN_
 #define REDOP_OPTIONS_END_ REDOP_FP_END_
-#define REDOP_INDEPENDENT_ _Pragma("clang loop vectorize(assume_safety)")
+/* clang's pragma for independent iterations warns if a loop stays scalar, and under -g no pragma
+ * silences that. So it gets a loop for each way that out may equal an operand, and checks the rest
+ * at run time. */
+#define REDOP_INDEPENDENT_
+#define REDOP_SPLIT_BY_ALIAS_ 1
 #define REDOP_AVX512_ __attribute__((target("avx512f"), min_vector_width(512)))
 
 #else
 /* Only flags that change no predefined macro belong here: after one that does, such as O3 or
  * no-fast-math, gcc drops the rest of the macro that it is expanding. no-tree-sink keeps arithmetic
- * out of a ?: that uses it, where it might trap and so would not be vectorised. */
+ * out of a ?: that uses it, where it might trap and so would not be vectorised. A short loop that
+ * straddles two cache lines can take twice as long. */
 #define REDOP_OPTIONS_BEGIN_                                                                       \
     _Pragma("GCC push_options")                                                                    \
-    _Pragma("GCC optimize(\"tree-vectorize,vect-cost-model=dynamic,no-tree-sink,fp-contract=off\")")
+    _Pragma("GCC optimize(\"tree-vectorize,vect-cost-model=dynamic,no-tree-sink\")")               \
+    _Pragma("GCC optimize(\"fp-contract=off,align-loops=64\")")
 #define REDOP_OPTIONS_END_ _Pragma("GCC pop_options")
 #define REDOP_INDEPENDENT_ _Pragma("GCC ivdep")
 #define REDOP_AVX512_ __attribute__((target("avx512f,prefer-vector-width=512")))
+#endif
+
+#ifndef REDOP_SPLIT_BY_ALIAS_
+#define REDOP_SPLIT_BY_ALIAS_ 0
 #endif
 
 #define REDOP_AVX2_ __attribute__((target("avx2")))
@@ -54,13 +64,22 @@
     REDOP_CAST_(const type *,                                                                      \
                 REDOP_CAST_(const void *, REDOP_CAST_(const char *, base) + (i) * (size)))
 
+#define REDOP_EACH_(name, a, b)                                                                    \
+    REDOP_INDEPENDENT_                                                                             \
+    for (size_t redop_i = 0; redop_i < redop_count; redop_i++)                                     \
+        redop_c[redop_i] = name##_combine(a[redop_i], b[redop_i], redop_s);
+
 #define REDOP_BODY_VALUE_(name)                                                                    \
     const name##_elem *redop_a = REDOP_CAST_(const name##_elem *, redop_left);                     \
     const name##_elem *redop_b = REDOP_CAST_(const name##_elem *, redop_right);                    \
     name##_elem *redop_c = REDOP_CAST_(name##_elem *, redop_out);                                  \
-    REDOP_INDEPENDENT_                                                                             \
-    for (size_t redop_i = 0; redop_i < redop_count; redop_i++)                                     \
-        redop_c[redop_i] = name##_combine(redop_a[redop_i], redop_b[redop_i], redop_s);
+    if (REDOP_SPLIT_BY_ALIAS_ && redop_c == redop_b) {                                             \
+        REDOP_EACH_(name, redop_a, redop_c)                                                        \
+    } else if (REDOP_SPLIT_BY_ALIAS_ && redop_c == redop_a) {                                      \
+        REDOP_EACH_(name, redop_c, redop_b)                                                        \
+    } else {                                                                                       \
+        REDOP_EACH_(name, redop_a, redop_b)                                                        \
+    }
 
 #define REDOP_BODY_POINTER_(name)                                                                  \
     for (size_t redop_i = 0; redop_i < redop_count; redop_i++)                                     \
