@@ -27,6 +27,12 @@ if mpi_module != ''
       mpi_libs += word
     endif
   endforeach
+  # Open MPI 4's mpi.h gives every C++ file inline classes that need this library.
+  cxx_classes = cc.find_library('mpi_cxx', required: false,
+                                dirs: mpi_dep.get_variable(pkgconfig: 'libdir', default_value: '/'))
+  if mpi_family == 'openmpi' and mpi_dep.version().version_compare('< 5') and cxx_classes.found()
+    mpi_libs += '-Wl,--push-state,--as-needed,-lmpi_cxx,--pop-state'
+  endif
   mpi_home = mpi_dep.get_variable(pkgconfig: 'prefix', default_value: '')
 endif
 
