@@ -4,6 +4,7 @@
 #include "devices/mirror.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 /* Open MPI 4.1's ring allreduce overruns its own buffer if a datatype's data starts late. */
 static int allreduce_by_way_of_a_root(const rdp_call *call, const void *send, void *recv, int count)
@@ -122,16 +123,41 @@ static int open_mirrors(const rdp_context *context, rdp_call *call, const rdp_la
     return status;
 }
 
+/* MPICH 4.0 crashes in a reduce in place to any root but 0, so there the root sends a copy. */
+static int avoid_in_place(rdp_call *call, const rdp_layout *layout, void **copy)
+{
+#ifdef MPICH_VERSION
+    bool crashes = call->collective == RDP_REDUCE && call->send == MPI_IN_PLACE && call->root != 0;
+#else
+    bool crashes = false;
+#endif
+    if (!crashes || layout->size == 0)
+        return REDOP_SUCCESS;
+    ptrdiff_t offset;
+    size_t bytes = rdp_layout_span(layout, (size_t)call->count, &offset);
+    *copy = malloc(bytes);
+    if (!*copy)
+        return RDP_FAIL(REDOP_ERR_NO_MEMORY, "redop_reduce: no memory to copy %zu bytes", bytes);
+    call->send = rdp_displace(*copy, -offset);
+    memcpy(*copy, rdp_displace(call->recv, offset), bytes);
+    return REDOP_SUCCESS;
+}
+
 int rdp_fall_back(const rdp_context *context, const rdp_call *call)
 {
     rdp_call on_host = *call;
     /* MPICH refuses NULL even for a buffer that it will not use. */
- if (!rdp_call_has_input(call, context->inter)) on_host.send = &on_host;
- rdp_mirror send = {0}, recv = {0};
+    if (!rdp_call_has_input(call, context->inter))
+        on_host.send = &on_host;
+    rdp_mirror send = {0}, recv = {0};
     rdp_layout layout = {0};
     int status = rdp_layout_of(call->type, &layout);
     if (!status && call->op->binding)
         status = open_mirrors(context, &on_host, &layout, &send, &recv);
+
+    void *copy = NULL;
+    if (!status)
+        status = avoid_in_place(&on_host, &layout, &copy);
 
     /* No rank knows whether another's op is on a device, so all of them ask. */
     rdp_verdict verdict = rdp_compare_ranks(call->comm, status, NULL, 0);
@@ -143,6 +169,7 @@ int rdp_fall_back(const rdp_context *context, const rdp_call *call)
         status = run_on_host(context, &on_host, &layout);
     if (!status && recv.scratch)
         status = rdp_mirror_store(&recv);
+    free(copy);
     rdp_mirror_close(&recv);
     rdp_mirror_close(&send);
     return status;

@@ -122,13 +122,13 @@ TEST(without_shared_memory_all_ranks_use_messages)
 TEST(scratch_memory_is_bounded)
 {
     /* The first run lets the MPI grow its own pools. */
- struct trial trial = {.collective = ALLREDUCE, .count = 2 << 20};
- MPI_Comm comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
- trial_run(&trial, comm);
- MPI_Comm_free(&comm);
- size_t heap = mallinfo2().uordblks + mallinfo2().hblkhd, mapped = mapped_bytes();
- comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
- trial_run(&trial, comm);
+    struct trial trial = {.collective = ALLREDUCE, .count = 2 << 20};
+    MPI_Comm comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
+    trial_run(&trial, comm);
+    MPI_Comm_free(&comm);
+    size_t heap = mallinfo2().uordblks + mallinfo2().hblkhd, mapped = mapped_bytes();
+    comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
+    trial_run(&trial, comm);
     size_t own = mallinfo2().uordblks + mallinfo2().hblkhd - heap + (mapped_bytes() - mapped) / 2;
     EXPECT((ptrdiff_t)own <= 4 << 20, "%zu bytes of scratch", own);
     MPI_Comm_free(&comm);

@@ -169,7 +169,8 @@ TEST(elements_larger_than_a_chunk)
                                       .op = AFFINE_POINTER_KERNEL,
                                       .count = 3,
                                       .maps = maps,
-                                      .root = world_size / 2},
+                                      .root = world_size / 2,
+                                      .in_place = collective == REDUCE},
                       MPI_COMM_WORLD);
 }
 
