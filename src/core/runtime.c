@@ -54,25 +54,22 @@ static void end(void *unused)
     run_hooks(RDP_STAGE_DEVICES);
 }
 
-static int on_delete(MPI_Comm comm, int key, void *value, void *is_last)
+static int on_delete(MPI_Comm comm, int key, void *value, void *unused)
 {
     (void)comm;
     (void)key;
     (void)value;
-    if (is_last)
-        end(NULL);
-    else
-        run_hooks(RDP_STAGE_MPI_USABLE);
+    end(unused);
     return MPI_SUCCESS;
 }
 
-static int watch(MPI_Comm comm, void *is_last)
+static int watch_world(void)
 {
     int key;
-    int status = RDP_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &key, is_last);
+    int status = RDP_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &key, NULL);
     if (status)
         return status;
-    status = RDP_MPI(MPI_Comm_set_attr, comm, key, NULL);
+    status = RDP_MPI(MPI_Comm_set_attr, MPI_COMM_WORLD, key, NULL);
     MPI_Comm_free_keyval(&key);
     return status;
 }
@@ -91,7 +88,7 @@ static int watch_end(void)
         return REDOP_SUCCESS;
     }
 #endif
-    return watch(MPI_COMM_WORLD, &ended);
+    return watch_world();
 }
 
 /* This uses no handle, so it is safe in a process whose MPI is not the one in our mpi.h. */
@@ -145,8 +142,7 @@ int rdp_runtime_start(const char *caller)
     /* MPI keeps pointers to this code from here on, so the hold is never released. */
     rdp_object_hold((uintptr_t)on_delete);
     status = watch_end();
-    if (!status)
-        status = watch(MPI_COMM_SELF, NULL);
+
     atomic_store(status ? &watching : &rdp_running, !status);
     return status;
 }

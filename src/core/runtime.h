@@ -6,9 +6,8 @@
 #include <stdbool.h>
 
 typedef enum rdp_stage {
-    /* Among the MPI_COMM_SELF callbacks. MPI works, and the program may still use redop. */
-    RDP_STAGE_MPI_USABLE,
-    /* After all of those. Nothing can call an op any more, and MPI may refuse calls. */
+    /* After the program's MPI_COMM_SELF callbacks. Nothing can call an op any more, and MPI may
+     * refuse calls. */
     RDP_STAGE_OPS,
     /* After the ops are gone, for what they stood on. */
     RDP_STAGE_DEVICES,
