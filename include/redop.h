@@ -189,10 +189,11 @@ REDOP_API int redop_cuda_compile(const redop_kernel *kernel, const char *archite
 
 /* ---- Collectives ----
  *
- * They mean what their MPI namesakes mean, MPI_IN_PLACE included, and return codes in place of
- * calling the communicator's error handler. If the op fails, every rank still finishes, and each
- * one whose result is spoiled gets an error. Bad arguments are refused before any communication, so
- * a rank that alone passes them leaves the others waiting, unless REDOP_CHECK=1. */
+ * They mean what their MPI namesakes mean, MPI_IN_PLACE included, and return codes. Only a failure
+ * inside the MPI itself goes to the communicator's error handler. If the op fails, every rank still
+ * finishes, and each one whose result is spoiled gets an error. Bad arguments are refused before
+ * any communication, so a rank that alone passes them leaves the others waiting, unless
+ * REDOP_CHECK=1. */
 
 REDOP_API REDOP_MUST_CHECK int redop_reduce(const void *send, void *recv, MPI_Count count,
                                             MPI_Datatype type, redop_op *op, int root,

@@ -60,8 +60,9 @@ static void locate_buffers(const rdp_job *job, int blocks, rdp_margins margins)
     folder->on_device = status || in == RDP_SPACE_DEVICE || out == RDP_SPACE_DEVICE;
     if (folder->on_device || binding->combines)
         folder->loop = NULL;
-    if (binding->combines && backend->export_memory && (status || in == RDP_SPACE_DEVICE)) {
-        size_t alignment = folder->op->kernel->descriptor.element_alignment;
+    const rdp_kernel *kernel = binding->combines ? folder->op->kernel : NULL;
+    if (kernel && backend->export_memory && (status || in == RDP_SPACE_DEVICE)) {
+        size_t alignment = kernel->descriptor.element_alignment;
         folder->resident =
             (uintptr_t)job->in % alignment == 0 && alignment <= RDP_SCRATCH_ALIGNMENT;
     }

@@ -85,7 +85,8 @@ void rdp_fold(rdp_folder *folder, const char *const *sources, int n, char *out, 
     }
 
     /* A device has no use for small blocks: each call is a launch. */
-    size_t block_bytes = folder->op->binding ? RDP_MAX_FAST_ELEMENT : BLOCK_BYTES;
+    size_t block_bytes =
+        folder->on_device || folder->op->binding ? RDP_MAX_FAST_ELEMENT : BLOCK_BYTES;
     size_t block = count;
     if (count * folder->size > block_bytes)
         block = folder->size < block_bytes ? block_bytes / folder->size : 1;

@@ -3,7 +3,7 @@
 
 /* Picoseconds. */
 enum {
-    FLAG = 100000,     /* a flag going from one core to another */
+    FLAG = 150000,     /* a flag going from one core to another */
     POLL = 25000,      /* each further flag that a rank reads at the same time */
     STREAM = 25,       /* a byte read or written by a core */
     MESSAGE = 3000000, /* a message between nodes */

@@ -9,7 +9,8 @@ enum { MAX_BYTES = 3 << 19 };
 
 static uint64_t setting(const char *name, uint64_t usual)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : usual;
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : usual;
 }
 
 static size_t below(uint64_t *seed, size_t limit)
