@@ -25,9 +25,12 @@ unwanted_symbol = re.compile(r"omp_|GOMP_|__kmpc_|__tgt_|cu[A-Z]|cuda[A-Z]|nvrtc
 unwanted_library = re.compile(r"lib(g?omp|iomp|cuda|nv|stdc\+\+|gfortran)")
 strong = {row.split()[-1] for row in run("nm", "-Du", library).splitlines() if " U " in row}
 
+reference = (ROOT / "docs/reference.md").read_text()
+
 expect_none(
     [f"{name} is declared but not exported" for name in sorted(declared - exported)]
     + [f"{name} is exported but not declared" for name in sorted(exported - declared - markers)]
+    + [f"{name} is not in the reference" for name in declared if f"`{name}`" not in reference]
     + [f"{symbol} has no version" for symbol in symbols if "@REDOP_" not in symbol]
     + [f"it needs {name}" for name in strong if unwanted_symbol.match(name)]
     + [f"it needs {n}" for n in dynamic_entries(library, "NEEDED") if unwanted_library.match(n)]
