@@ -11,7 +11,7 @@ _Atomic(rdp_record *) rdp_record_slots[1 << RDP_SLOT_BITS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_record *spares;
-static atomic_int key = MPI_KEYVAL_INVALID;
+static atomic_int key = MPI_KEYVAL_INVALID, context_key = MPI_KEYVAL_INVALID;
 static atomic_bool closed;
 static _Thread_local rdp_ending *innermost_ending;
 
@@ -27,6 +27,18 @@ static int on_delete(MPI_Comm comm, int keyval, void *value, void *unused)
     return MPI_SUCCESS;
 }
 
+static int on_context_end(MPI_Comm comm, int keyval, void *value, void *unused)
+{
+    (void)keyval, (void)unused;
+    rdp_record *record = value;
+    /* An MPI that deletes in another order may have made the record another communicator's. */
+    if (record->comm == comm) {
+        record->refused = true;
+        record->context = NULL;
+    }
+    return MPI_SUCCESS;
+}
+
 static rdp_record *take_spare(void)
 {
     pthread_mutex_lock(&lock);
@@ -39,13 +51,13 @@ static rdp_record *take_spare(void)
 
 /* Leaves the key invalid in a program that has not called MPI_Init, such as one of sessions: there
  * MPI may end and start again, and take the key with it. */
-static int make_key(void)
+static int make_key(atomic_int *kept, MPI_Comm_delete_attr_function *callback)
 {
-    if (!rdp_mpi_usable())
+    if (*kept != MPI_KEYVAL_INVALID || !rdp_mpi_usable())
         return MPI_SUCCESS;
     int made, none = MPI_KEYVAL_INVALID;
-    int result = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &made, NULL);
-    if (result == MPI_SUCCESS && !atomic_compare_exchange_strong(&key, &none, made))
+    int result = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &made, NULL);
+    if (result == MPI_SUCCESS && !atomic_compare_exchange_strong(kept, &none, made))
         PMPI_Comm_free_keyval(&made);
     return result;
 }
@@ -85,7 +97,7 @@ int rdp_record_find(MPI_Comm comm, rdp_record **found)
     *found = NULL;
     if (closed || RDP_IS_NULL(comm, MPI_COMM_NULL) || is_ending(comm))
         return MPI_SUCCESS;
-    int result = key == MPI_KEYVAL_INVALID ? make_key() : MPI_SUCCESS;
+    int result = make_key(&key, on_delete);
     if (key == MPI_KEYVAL_INVALID)
         return result;
     int present;
@@ -95,6 +107,16 @@ int rdp_record_find(MPI_Comm comm, rdp_record **found)
     if (result == MPI_SUCCESS)
         atomic_store_explicit(rdp_record_slot(comm), *found, memory_order_release);
     return result;
+}
+
+/* The context is an attribute too, and the newest goes first. So a second one, set after it, tells
+ * the record in time for the program's callbacks that run between the context's and the record's.
+ */
+void rdp_record_adopt(rdp_record *record, rdp_context *context)
+{
+    record->context = context;
+    if (make_key(&context_key, on_context_end) == MPI_SUCCESS)
+        PMPI_Comm_set_attr(record->comm, context_key, record);
 }
 
 void rdp_ending_begin(rdp_ending *ending, MPI_Comm comm)

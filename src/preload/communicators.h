@@ -42,6 +42,9 @@ static inline rdp_record *rdp_record_recall(MPI_Comm comm)
  * has been through an error handler. */
 int rdp_record_find(MPI_Comm comm, rdp_record **found);
 
+/* Gives the record its communicator's context, for as long as that lasts. */
+void rdp_record_adopt(rdp_record *record, rdp_context *context);
+
 /* Between these two, the calling thread finds no record for comm. The program's attribute callbacks
  * may reduce on a communicator whose attributes are half gone, and one set then is never deleted.
  */

@@ -49,5 +49,6 @@ void rdp_promote(rdp_record *record)
     if (rdp_all_agree(record->comm, is_willing()) && rdp_context_create(record->comm, &context))
         rdp_warn(redop_last_error());
     record->refused = !context || !context->fast;
-    record->context = record->refused ? NULL : context;
+    if (!record->refused)
+        rdp_record_adopt(record, context);
 }

@@ -19,14 +19,28 @@ static MPI_Comm duplicate(void)
     return comm;
 }
 
-TEST(a_communicator_earns_its_context_by_calls)
+static int sum_one_on_delete(MPI_Comm comm, int key, void *slow_calls, void *unused)
+{
+    (void)key, (void)unused;
+    *(int *)slow_calls += !sum_is_fast(comm, 1);
+    return MPI_SUCCESS;
+}
+
+/* The free is a profiler's, which the layer does not see. The callback runs after the context has
+ * gone, and before the record has. */
+TEST(a_communicator_earns_its_context_by_calls_and_outlives_it)
 {
     enum { LEFT = 100, DOUBLES_PER_CALL = DOUBLES_TO_EARN / CALLS_TO_EARN };
     MPI_Comm comm = duplicate();
     ck_assert(!sum_is_fast(comm, DOUBLES_TO_EARN - (LEFT + 1) * DOUBLES_PER_CALL));
+    int key, slow_calls = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_one_on_delete, &key, NULL);
+    MPI_Comm_set_attr(comm, key, &slow_calls);
     for (int i = 1; i <= LEFT + 2; i++)
         EXPECT(sum_is_fast(comm, 1) == (i >= LEFT), "call %d", i);
-    MPI_Comm_free(&comm);
+    PMPI_Comm_free(&comm);
+    ck_assert_int_eq(slow_calls, 1);
+    MPI_Comm_free_keyval(&key);
 }
 
 TEST(a_handle_that_comes_back_starts_afresh)

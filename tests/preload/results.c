@@ -126,6 +126,22 @@ TEST(user_ops_keep_rank_order)
     MPI_Op_free(&op);
 }
 
+static void add_by_way_of_mpi(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Allreduce(MPI_IN_PLACE, inout, *count, *type, MPI_SUM, MPI_COMM_SELF);
+    MPI_Reduce_local(in, inout, *count, *type, MPI_SUM);
+}
+
+TEST(a_user_op_may_come_back_into_the_layer)
+{
+    MPI_Op op;
+    MPI_Op_create(add_by_way_of_mpi, true, &op);
+    int own = world_rank + 1, sum = 0;
+    MPI_Allreduce(&own, &sum, 1, MPI_INT, op, MPI_COMM_WORLD);
+    ck_assert_int_eq(sum, world_size * (world_size + 1) / 2);
+    MPI_Op_free(&op);
+}
+
 TEST(locations_equal_the_mpis)
 {
     struct located {
