@@ -1,6 +1,7 @@
 /* redop_check: tries an op on samples. It reads the op's insides, to run it on the CPU and on its
  * device without moving it. */
 #include "check/guarded.h"
+#include "coll/arguments.h"
 #include "devices/cpu/cpu.h"
 #include "devices/mirror.h"
 
@@ -427,6 +428,10 @@ int redop_check(const redop_op *op, const void *samples, size_t count, MPI_Datat
                             .type = op->type},
                  .options = options ? *options : (redop_check_options){0},
                  .count = count};
+    /* MPI would abort on a built-in op that it does not define on the datatype. */
+    status = op->wraps ? rdp_element_of(__func__, op, type, &(rdp_element){0}) : REDOP_SUCCESS;
+    if (status)
+        return status;
     status = check_arguments(samples, count, &c.options);
     if (!status)
         status = rdp_element_open(&c.element, type);

@@ -59,29 +59,64 @@ static int append_basic(rdp_element_type *element, MPI_Datatype type, size_t siz
     return status;
 }
 
-/* How a datatype was made. A predefined one has no parts. */
+/* How a datatype was made. A predefined one has no parts. MPI 4's older functions refuse a datatype
+ * that came from one of its _c constructors. */
+#if MPI_VERSION >= 4
+typedef MPI_Count tally;
+#else
+typedef int tally;
+#endif
+
 struct recipe {
-    int integers, addresses, parts, combiner;
+    tally integers, addresses, large_counts, parts;
+    int combiner;
+};
+
+struct contents {
+    int *integers;
+    MPI_Aint *addresses;
+    MPI_Count *large_counts;
+    MPI_Datatype *parts;
 };
 
 static int recipe_of(MPI_Datatype type, struct recipe *recipe)
 {
+#if MPI_VERSION >= 4
+    return RDP_MPI(MPI_Type_get_envelope_c, type, &recipe->integers, &recipe->addresses,
+                   &recipe->large_counts, &recipe->parts, &recipe->combiner);
+#else
+    recipe->large_counts = 0;
     return RDP_MPI(MPI_Type_get_envelope, type, &recipe->integers, &recipe->addresses,
                    &recipe->parts, &recipe->combiner);
+#endif
+}
+
+static int read_contents(MPI_Datatype type, const struct recipe *recipe, const struct contents *to)
+{
+#if MPI_VERSION >= 4
+    return RDP_MPI(MPI_Type_get_contents_c, type, recipe->integers, recipe->addresses,
+                   recipe->large_counts, recipe->parts, to->integers, to->addresses,
+                   to->large_counts, to->parts);
+#else
+    return RDP_MPI(MPI_Type_get_contents, type, recipe->integers, recipe->addresses, recipe->parts,
+                   to->integers, to->addresses, to->parts);
+#endif
 }
 
 static int append_type(rdp_element_type *element, MPI_Datatype type, size_t bytes);
 
-static int append_struct(rdp_element_type *element, const int *lengths, const MPI_Datatype *parts,
-                         int part_count, size_t count)
+static int append_struct(rdp_element_type *element, const struct recipe *recipe,
+                         const struct contents *of, size_t count)
 {
     int status = REDOP_SUCCESS;
-    for (size_t i = 0; i < count * (size_t)part_count && !status; i++) {
-        size_t part = i % (size_t)part_count;
+    for (size_t i = 0; i < count * (size_t)recipe->parts && !status; i++) {
+        size_t part = i % (size_t)recipe->parts;
         MPI_Count size;
-        status = RDP_MPI(MPI_Type_size_x, parts[part], &size);
+        MPI_Count length =
+            recipe->large_counts ? of->large_counts[part + 1] : of->integers[part + 1];
+        status = RDP_MPI(MPI_Type_size_x, of->parts[part], &size);
         if (!status)
-            status = append_type(element, parts[part], (size_t)size * (size_t)lengths[part]);
+            status = append_type(element, of->parts[part], (size_t)size * (size_t)length);
     }
     return status;
 }
@@ -99,31 +134,31 @@ static int append_type(rdp_element_type *element, MPI_Datatype type, size_t byte
     if (recipe.parts == 0)
         return append_basic(element, type, (size_t)size, bytes / (size_t)size);
 
-    int *integers = calloc((size_t)recipe.integers + 1, sizeof *integers);
-    MPI_Aint *addresses = calloc((size_t)recipe.addresses + 1, sizeof *addresses);
-    MPI_Datatype *parts = calloc((size_t)recipe.parts, sizeof(MPI_Datatype));
-    status = integers && addresses && parts
-                 ? RDP_MPI(MPI_Type_get_contents, type, recipe.integers, recipe.addresses,
-                           recipe.parts, integers, addresses, parts)
+    struct contents of = {calloc((size_t)recipe.integers + 1, sizeof(int)),
+                          calloc((size_t)recipe.addresses + 1, sizeof(MPI_Aint)),
+                          calloc((size_t)recipe.large_counts + 1, sizeof(MPI_Count)),
+                          calloc((size_t)recipe.parts, sizeof(MPI_Datatype))};
+    status = of.integers && of.addresses && of.large_counts && of.parts
+                 ? read_contents(type, &recipe, &of)
                  : NO_MEMORY();
     if (!status) {
-        status = recipe.parts == 1 ? append_type(element, parts[0], bytes)
-                                   : append_struct(element, integers + 1, parts, recipe.parts,
-                                                   bytes / (size_t)size);
+        status = recipe.parts == 1 ? append_type(element, of.parts[0], bytes)
+                                   : append_struct(element, &recipe, &of, bytes / (size_t)size);
         struct recipe inner;
-        for (int i = 0; i < recipe.parts; i++)
-            if (!recipe_of(parts[i], &inner) && inner.parts > 0)
-                MPI_Type_free(&parts[i]);
+        for (tally i = 0; i < recipe.parts; i++)
+            if (!recipe_of(of.parts[i], &inner) && inner.parts > 0)
+                MPI_Type_free(&of.parts[i]);
     }
-    free(parts);
-    free(addresses);
-    free(integers);
+    free(of.parts);
+    free(of.large_counts);
+    free(of.addresses);
+    free(of.integers);
     return status;
 }
 
 int rdp_element_open(rdp_element_type *element, MPI_Datatype type)
 {
-    *element = (rdp_element_type){.type = type};
+    *element = (rdp_element_type){.type = type, .committed = MPI_DATATYPE_NULL};
     rdp_layout layout;
     MPI_Count lower_bound, extent;
     int status = rdp_layout_of(type, &layout);
@@ -142,12 +177,19 @@ int rdp_element_open(rdp_element_type *element, MPI_Datatype type)
     element->first = (size_t)(layout.first - lower_bound);
     element->end = (size_t)(layout.end - lower_bound);
     element->size = (size_t)layout.size;
+    status = RDP_MPI(MPI_Type_contiguous, 1, type, &element->committed);
+    if (!status)
+        status = RDP_MPI(MPI_Type_commit, &element->committed);
+    if (status)
+        return status;
     element->packed = calloc(RDP_MOST_ELEMENTS, element->size);
     return element->packed ? append_type(element, type, element->size) : NO_MEMORY();
 }
 
 void rdp_element_close(rdp_element_type *element)
 {
+    if (element->committed && element->committed != MPI_DATATYPE_NULL)
+        MPI_Type_free(&element->committed);
     free(element->packed);
     free(element->values);
 }
@@ -161,7 +203,7 @@ static const char *pack(const rdp_element_type *element, const char *slot, int i
 {
     char *packed = element->packed + (size_t)into * element->size;
     int position = 0;
-    MPI_Pack(rdp_displace(slot, -element->lower_bound), 1, element->type, packed,
+    MPI_Pack(rdp_displace(slot, -element->lower_bound), 1, element->committed, packed,
              (int)element->size, &position, MPI_COMM_SELF);
     return packed;
 }

@@ -16,6 +16,7 @@ typedef struct rdp_values {
  * The functions below take slots. */
 typedef struct rdp_element_type {
     MPI_Datatype type;
+    MPI_Datatype committed; /* a copy to pack with: MPI aborts on a type that is not committed */
     ptrdiff_t lower_bound;
     size_t extent;
     size_t first, end; /* of the data, within the slot */
@@ -27,7 +28,7 @@ typedef struct rdp_element_type {
 
 enum { RDP_MOST_ELEMENTS = 5 };
 
-/* Close it after a failure too. */
+/* Close it after a failure too. One of all zeros may also be closed. */
 int rdp_element_open(rdp_element_type *element, MPI_Datatype type);
 void rdp_element_close(rdp_element_type *element);
 

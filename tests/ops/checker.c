@@ -345,3 +345,37 @@ TEST(check_refuses_bad_input)
     ck_assert_uint_eq(faults, 99);
     redop_free(&op);
 }
+
+TEST(a_built_in_op_on_a_type_that_it_does_not_take_is_refused)
+{
+    redop_op *op;
+    EXPECT_OK(redop_wrap(MPI_BAND, &op));
+    EXPECT_ERROR(redop_check(op, reals, COUNT(reals), MPI_DOUBLE, NULL, NULL), REDOP_ERR_TYPE,
+                 "redop_check: MPI does not define this built-in op on MPI_DOUBLE");
+    expect_faults(op, integers, COUNT(integers), MPI_INT, NULL, 0, "");
+}
+
+static int keep_left_triple(const void *in, void *inout, size_t count, MPI_Datatype type,
+                            void *data)
+{
+    (void)type, (void)data;
+    memcpy(inout, in, count * 3 * sizeof(int));
+    return 0;
+}
+
+TEST(a_datatype_may_be_uncommitted_or_made_with_large_counts)
+{
+    const struct {
+        int whole[2];
+        float real;
+    } samples[] = {{{1, -2}, 0.5f}, {{3, 4}, 1.5f}};
+    MPI_Datatype parts[] = {MPI_INT, MPI_FLOAT}, type;
+#if MPI_VERSION >= 4
+    MPI_Type_create_struct_c(2, (MPI_Count[]){2, 1}, (MPI_Count[]){0, 8}, parts, &type);
+#else
+    MPI_Type_create_struct(2, (int[]){2, 1}, (MPI_Aint[]){0, 8}, parts, &type);
+#endif
+    expect_faults(closure(keep_left_triple, NULL, REDOP_COMMUTES), samples, 2, type, NULL,
+                  REDOP_FAULT_NOT_COMMUTATIVE, "a = {3, 4, 1.5} and b = {1, -2, 0.5}");
+    MPI_Type_free(&type);
+}
