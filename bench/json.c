@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A command line need not be UTF-8. */
+/* A name from a driver or the MPI need not be UTF-8. */
 static json_t *make_text(const char *text)
 {
     json_t *value = json_string(text);

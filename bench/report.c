@@ -3,6 +3,7 @@
 #include "util.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,6 +49,21 @@ static bool is_setting(const char *entry)
     return false;
 }
 
+/* A file's name need not be UTF-8, and one stray byte would stop pandas from reading a CSV file. */
+static void replace_stray_bytes(char *text, size_t length)
+{
+    iconv_t decoder = iconv_open("UTF-32LE", "UTF-8");
+    if ((intptr_t)decoder == -1)
+        return;
+    while (length > 0) {
+        char decoded[256], *to = decoded;
+        size_t room = sizeof decoded;
+        if (iconv(decoder, &text, &length, &to, &room) == (size_t)-1 && errno != E2BIG)
+            *text = '?';
+    }
+    iconv_close(decoder);
+}
+
 static char *join(char **words, bool (*wanted)(const char *))
 {
     char *text = NULL;
@@ -59,6 +75,7 @@ static char *join(char **words, bool (*wanted)(const char *))
         if (!wanted || wanted(*words))
             put_quoted(file, *words);
     fclose(file);
+    replace_stray_bytes(text, length);
     return text;
 }
 

@@ -75,13 +75,13 @@ class Method(BenchTest):
 
 class Files(BenchTest):
     def test_csv_starts_with_the_columns_of_version_1_and_text_stays_text(self):
-        path = self.folder / 'a, "b"; c\'s.csv'
+        path = self.folder / os.fsdecode('a, "b"; ç\'s '.encode() + b"\xe9.csv")
         result = self.succeed(1, QUICK, "--sizes 8 -o", path)
         self.assertIn("median us", result.stdout)
         row = read_csv(path)[0]
         frozen = list(read_csv(SAMPLES / "version-1.csv")[0])
         self.assertEqual(list(row)[: len(frozen)], frozen)
-        self.assertEqual(shlex.split(row["command"])[-1], str(path))
+        self.assertEqual(shlex.split(row["command"])[-1], str(path).replace("\udce9", "?"))
         self.assertEqual((row["format_version"], row["speedup_low"]), ("1", ""))
 
     @needs_json

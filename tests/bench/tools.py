@@ -64,6 +64,8 @@ class Reading(BenchTest):
     def test_what_spreadsheets_save(self):
         rows, original = read_csv(CSV_SAMPLE), CSV_SAMPLE.read_text()
         german = [{name: in_german(name, value) for name, value in row.items()} for row in rows]
+        # An exponent that the spreadsheet took for text keeps its point.
+        german[0]["median_us"] = f"{float(rows[0]['median_us']):e}"
         grouped = [row | {"bytes": f"{int(row['bytes']):,}", "in_place": "FALSE"} for row in rows]
         reversed_columns = [{k.upper(): v for k, v in reversed(row.items())} for row in rows]
         for name, text, encoding in [
