@@ -277,6 +277,9 @@ public:
     {
         static_assert(std::is_invocable_r_v<T, const F &, const T &, const T &>,
                       "redop::op<T>: the function must be callable as T(T, T), and not mutable");
+        if constexpr (std::is_pointer_v<F>)
+            if (!function)
+                throw error(REDOP_ERR_ARG, "redop::op: the function is a null pointer");
         std::unique_ptr<detail::closure<F>> closure(
             new detail::closure<F>{std::move(function), {}});
         const redop_kernel kernel = detail::kernel_of<T, F>();

@@ -228,6 +228,12 @@ TEST(a_failed_creation_destroys_the_function)
     ck_assert_int_eq(token.use_count(), 1);
 }
 
+TEST(a_null_function_pointer_is_refused)
+{
+    char (*none)(char, char) = nullptr;
+    expect_error(REDOP_ERR_ARG, "null pointer", [&] { redop::op<char> op(none); });
+}
+
 TEST(sizes_that_do_not_fit_are_refused)
 {
     checked_sum sum;
