@@ -4,6 +4,7 @@ install.py tarball|git|subproject OPEN_MPI_LAUNCH MPICH_LAUNCH
 """
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -93,6 +94,12 @@ class Installed:
         assert TITLE[self.mpi] in run(LAUNCH[self.mpi], 1, bench, "--info")
         assert "redop-kernel" in run(LAUNCH[self.mpi], 2, bench, "--sizes=64", "-i", 2, "-x", 0)
 
+    def check_preload(self):
+        shim = f"LD_PRELOAD={self.libdir}/libredop-preload.so"
+        run(f"mpicc.{self.mpi}", ROOT / "tests/preload/plain.c", "-o", self.app)
+        said = run(LAUNCH[self.mpi], 2, "env", shim, "REDOP_PRELOAD_REPORT=1", self.app)
+        assert re.search(r"MPI_Allreduce +redop +3 ", said) and said.count("all right") == 2, said
+
     def check_pkg_config(self):
         for static in (False, True):
             run(*self.compile_app("cc", static=static))
@@ -146,6 +153,7 @@ class Installed:
         self.check_cmake(cmake_language)
         self.check_other_mpi_is_refused()
         self.check_bench()
+        self.check_preload()
 
 
 def from_tarball(work):
