@@ -153,7 +153,8 @@ static int run_in_chunks(struct job *job)
 
     struct lane lanes[LANES] = {0};
     int status = REDOP_SUCCESS;
-    if (job->overlaps || binding->queue)
+    /* Host memory may be read at once, not in the queue's order. */
+    if (!in_place)
         status = binding->backend->wait(binding->index, binding->queue);
     for (size_t i = 0; i < lane_count && i * job->step < job->count && !status; i++)
         status = equip(job, &lanes[i]);

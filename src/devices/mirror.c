@@ -32,10 +32,9 @@ int rdp_mirror_open(rdp_mirror *mirror, const rdp_binding *binding, const void *
     int status = rdp_locate(binding, buffer, count, layout, &space);
     if (status)
         return status;
-    /* The caller's stream may be filling pinned memory; its default one is not redop's to drain. */
+    /* The caller's queue may still be filling host memory. */
     if (space == RDP_SPACE_HOST)
-        return binding->queue ? binding->backend->wait(binding->index, binding->queue)
-                              : REDOP_SUCCESS;
+        return binding->backend->wait(binding->index, binding->queue);
 
     ptrdiff_t offset;
     mirror->bytes = rdp_layout_span(layout, count, &offset);

@@ -30,12 +30,17 @@ static void write_multiples(void *device, int32_t factor)
     gpu_write(device, values, BYTES);
 }
 
+static void expect_host_multiples(const int32_t *values, int32_t factor)
+{
+    for (int32_t i = 0; i < COUNT; i++)
+        EXPECT(values[i] == factor * i, "element %d is %d, not %d", i, values[i], factor * i);
+}
+
 static void expect_multiples(const void *device, int32_t factor)
 {
     int32_t values[COUNT];
     gpu_read(values, device, BYTES);
-    for (int32_t i = 0; i < COUNT; i++)
-        EXPECT(values[i] == factor * i, "element %d is %d, not %d", i, values[i], factor * i);
+    expect_host_multiples(values, factor);
 }
 
 static void combine(const void *in, void *inout)
@@ -118,6 +123,51 @@ TEST(work_follows_the_callers_stream)
     end();
 }
 
+TEST(host_memory_is_read_after_the_default_stream_has_filled_it)
+{
+    begin();
+    int32_t *pinned, pageable[COUNT];
+    CU(cuMemAllocHost((void **)&pinned, BYTES));
+    char *late = gpu_allocate(BYTES);
+    write_multiples(late, 3);
+    for (int staged = 0; staged < 2; staged++) {
+        if (staged) {
+            EXPECT_OK(redop_set_device(op, REDOP_DEVICE_CPU, 0));
+            EXPECT_OK(redop_set_staging(op, REDOP_DEVICE_CUDA, 0));
+        }
+        for (int i = 0; i < 2; i++) {
+            int32_t *in = memset(i ? pinned : pageable, 0, BYTES), inout[COUNT] = {0};
+            CU(cuMemcpyDtoHAsync(in, ADDRESS(late), BYTES, NULL));
+            combine(in, inout);
+            expect_host_multiples(inout, 6);
+        }
+    }
+    gpu_free(late);
+    CU(cuMemFreeHost(pinned));
+    end();
+}
+
+TEST(host_memory_may_be_pinned_in_part)
+{
+    enum { PAGE = 64 << 10 };
+    begin();
+    char *pages = aligned_alloc(PAGE, 3 * PAGE), *device = gpu_allocate(BYTES);
+    EXPECT(pages, "no memory");
+    CU(cuMemHostRegister(pages + PAGE, PAGE, 0));
+    int32_t *entering = (int32_t *)(pages + PAGE) - 7, *leaving = entering + PAGE / 4;
+    for (int32_t i = 0; i < COUNT; i++)
+        entering[i] = leaving[i] = i;
+    combine(entering, leaving);
+    expect_host_multiples(leaving, 3);
+    write_multiples(device, 5);
+    combine(device, entering);
+    expect_host_multiples(entering, 11);
+    CU(cuMemHostUnregister(pages + PAGE));
+    free(pages);
+    gpu_free(device);
+    end();
+}
+
 TEST(managed_pool_and_pinned_memory)
 {
     begin();
@@ -137,8 +187,7 @@ TEST(managed_pool_and_pinned_memory)
     write_multiples(piece, 5);
     combine(pinned, piece);
     combine(piece, shared);
-    for (int32_t i = 0; i < COUNT; i++)
-        EXPECT(shared[i] == 15 * i, "element %d is %d", i, shared[i]);
+    expect_host_multiples(shared, 15);
 
     rdp_export name;
     const void *unshareable[] = {shared, piece, pinned, pageable};

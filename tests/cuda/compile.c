@@ -1,5 +1,7 @@
 /* The real NVRTC, with no driver: what compiles, what is refused, and what the PTX holds. */
+#include "../../bench/cxx/c_kernels.h"
 #include "../devices/kernels.h"
+#include "examples.h"
 #include "harness.h"
 #include "ops/exact_kernel.h"
 #include "ops/extremum_kernel.h"
@@ -67,6 +69,14 @@ TEST(the_benchmarks_kernels_compile)
 {
     for (size_t i = 0; i < LENGTH(kernels); i++)
         expect_sound_ptx(kernels[i].kernel, true);
+    expect_sound_ptx(c_capped_sum, true);
+    expect_sound_ptx(c_sum, true);
+}
+
+TEST(the_examples_kernels_compile)
+{
+    for (const redop_kernel *const *kernel = example_kernels; *kernel; kernel++)
+        expect_sound_ptx(*kernel, true);
 }
 
 /* A float kernel with this before its combine, as a program's compiler would have described it. */
@@ -80,12 +90,19 @@ TEST(the_benchmarks_kernels_compile)
                 " { return " result "; }"                                                          \
     }
 
-TEST(float_elements_stay_in_registers)
+TEST(floats_stay_in_registers_and_compiling_loads_no_driver)
 {
     char *ptx;
     EXPECT_OK(redop_cuda_compile(&WITH("", "a * *s + b"), "sm_90a", &ptx));
     EXPECT(!strstr(ptx, ".local"), "the loop uses local memory");
     free(ptx);
+    ck_assert_ptr_null(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
+}
+
+TEST(a_card_before_volta_is_served_if_nvrtc_knows_it)
+{
+    if (redop_cuda_compile(&WITH("", "a * *s + b"), "sm_60", NULL))
+        EXPECT(strstr(redop_last_error(), "cannot compile for sm_60"), "%s", redop_last_error());
 }
 
 TEST(an_error_gives_the_name_and_the_log)
@@ -168,10 +185,4 @@ TEST(bad_requests_are_refused)
     EXPECT_ERROR(redop_cuda_compile(&kernel, "sm_90", NULL), REDOP_ERR_LIMIT, "REDOP_KERNEL_PTR");
     kernel.text = NULL;
     EXPECT_ERROR(redop_cuda_compile(&kernel, "sm_90", NULL), REDOP_ERR_NO_DEVICE, "CPU only");
-}
-
-TEST(compiling_loads_no_driver)
-{
-    EXPECT_OK(redop_cuda_compile(&WITH("", "a + b"), "sm_80", NULL));
-    ck_assert_ptr_null(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
 }

@@ -95,6 +95,12 @@ TEST(any_call_of_a_reduction_may_fail)
     ck_assert(!try_combine(op, "cuStreamSynchronize", 0, CUDA_ERROR_LAUNCH_FAILED));
     ck_assert_ptr_nonnull(strstr(redop_last_error(), "CUDA_ERROR_LAUNCH_FAILED"));
 
+    /* A copy that is refused at any length is an error, and not tried for ever. */
+    setenv("STANDIN_FAIL", "cuMemcpyAsync:1", 1);
+    ck_assert(!try_combine(op, NULL, 0, CUDA_SUCCESS));
+    ck_assert_ptr_nonnull(strstr(redop_last_error(), "cuMemcpyAsync failed"));
+    unsetenv("STANDIN_FAIL");
+
     int failures = 0;
     for (int after = 0; after < 30; after++) {
         failures += !try_combine(op, NULL, after, CUDA_ERROR_UNKNOWN);

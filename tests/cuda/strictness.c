@@ -130,6 +130,26 @@ TEST(work_waits_until_something_needs_it)
     gpu_end();
 }
 
+TEST(copies_keep_to_cudas_rules)
+{
+    gpu_begin();
+    char host[BYTES] = "", *device = gpu_allocate(BYTES);
+    EXPECT_END(SIGABRT, cuMemcpyAsync(ADDRESS(device), ADDRESS(host), BYTES, NULL); host[0] = 1;
+               cuStreamSynchronize(NULL));
+    CU(cuMemHostRegister(host, BYTES / 2, 0));
+    ck_assert_int_eq(cuMemcpyDtoH(host, ADDRESS(device), BYTES), CUDA_ERROR_INVALID_VALUE);
+    CU(cuMemHostUnregister(host));
+
+    long downloads = standin_calls("cuMemcpyDtoHAsync");
+    standin_fail("cuMemcpyDtoHAsync", 0, CUDA_ERROR_UNKNOWN);
+    CU(cuMemcpyAsync(ADDRESS(device), ADDRESS(host), BYTES, NULL));
+    ck_assert_int_eq(cuMemcpyAsync(ADDRESS(host), ADDRESS(device), BYTES, NULL),
+                     CUDA_ERROR_UNKNOWN);
+    ck_assert_int_eq(standin_calls("cuMemcpyDtoHAsync"), downloads + 1);
+    gpu_free(device);
+    gpu_end();
+}
+
 TEST(devices_are_kept_apart)
 {
     gpu_begin();

@@ -87,7 +87,8 @@ else
   if with_nvcc
     plugin_runs += {'nvcc': [['with_cuda'], ['once']]}
   else
-    test('plugins-nvcc', shell, args: ['-c', 'echo "skipped: needs nvcc and g++"; exit 77'],
+    test('plugins-nvcc', shell,
+         args: ['-c', 'echo "skipped: install g++ and a CUDA toolkit that has nvcc"; exit 77'],
          suite: ['plugins', 'once'], timeout: 10)
   endif
 

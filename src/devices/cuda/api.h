@@ -25,6 +25,7 @@ typedef struct {
 
 /* clang-format off */
 #define RDP_CUDA_CONSTANTS(X)                                                                      \
+    X(CUDA_ERROR_INVALID_VALUE, 1)                                                                 \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
     X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                 \
     X(CUDA_ERROR_NO_DEVICE, 100)                                                                   \

@@ -53,17 +53,39 @@ static int wait(int index, void *queue)
     return status;
 }
 
+/* The driver refuses host memory of which only a part is pinned, and cannot say where a pinned part
+ * begins. So what it refuses is halved, down to the byte that is at fault if one is. */
+static rdp_cu_enum copy_in_parts(rdp_cu_stream stream, rdp_cu_address to, rdp_cu_address from,
+                                 size_t bytes)
+{
+    for (size_t done = 0, part = bytes; done < bytes;) {
+        rdp_cu_enum result = rdp_cu.cuMemcpyAsync(to + done, from + done, part, stream);
+        if (result == RDP_CUDA_ERROR_INVALID_VALUE && part > 1) {
+            part /= 2;
+            continue;
+        }
+        if (result)
+            return result;
+        done += part;
+        part = 2 * part < bytes - done ? 2 * part : bytes - done;
+    }
+    return 0;
+}
+
 static int copy(int index, void *queue, void *to, rdp_space to_space, const void *from,
                 rdp_space from_space, size_t bytes)
 {
     /* The driver tells the spaces from the addresses, for managed and imported memory too. */
     (void)to_space;
     (void)from_space;
-    int status = REDOP_SUCCESS;
-    if (bytes > 0)
-        RDP_CU_ON(status, index, cuMemcpyAsync, rdp_cuda_address(to), rdp_cuda_address(from), bytes,
-                  queue);
-    return status;
+    if (bytes == 0)
+        return REDOP_SUCCESS;
+    int status = rdp_cuda_enter(index);
+    if (status)
+        return status;
+    rdp_cu_enum result = copy_in_parts(queue, rdp_cuda_address(to), rdp_cuda_address(from), bytes);
+    rdp_cuda_leave();
+    return rdp_cuda_result(result, "cuMemcpyAsync");
 }
 
 static bool mpi_says_it_takes_cuda(void)

@@ -5,12 +5,19 @@ typedef rdp_text::RDP_NAMED(state) rdp_state;
 static_assert(sizeof(rdp_elem) == RDP_ELEM_SIZE, "the element has another size on the host");
 static_assert(alignof(rdp_elem) == RDP_ELEM_ALIGN, "the element has another alignment on the host");
 
+/* Before Volta, a parameter whose address is taken is copied to each thread's local memory. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define RDP_PARAMETER const
+#else
+#define RDP_PARAMETER const __grid_constant__
+#endif
+
 #if RDP_STATE_SIZE
 static_assert(sizeof(rdp_state) == RDP_STATE_SIZE, "the state has another size on the host");
 struct rdp_state_copy {
     rdp_state value;
 };
-#define RDP_STATE_PARAMETER , const __grid_constant__ rdp_state_copy copy
+#define RDP_STATE_PARAMETER , RDP_PARAMETER rdp_state_copy copy
 #define RDP_STATE &copy.value
 #else
 #define RDP_STATE_PARAMETER
@@ -107,7 +114,7 @@ static __forceinline__ void rdp_fold_group(const rdp_cuda_job &job, size_t offse
 #endif
 
 extern "C" __global__ void __launch_bounds__(RDP_CUDA_BLOCK)
-    RDP_ENTRY(const __grid_constant__ rdp_cuda_job job RDP_STATE_PARAMETER)
+    RDP_ENTRY(RDP_PARAMETER rdp_cuda_job job RDP_STATE_PARAMETER)
 {
     const size_t first = (size_t)blockIdx.x * RDP_CUDA_BLOCK + threadIdx.x;
     const size_t stride = (size_t)gridDim.x * RDP_CUDA_BLOCK;

@@ -103,14 +103,25 @@ static CUresult injected(const char *function)
     return code;
 }
 
-CUresult call_begin(const char *function, needs what)
+static void tally(const char *function)
 {
-    pthread_mutex_lock(&lock);
     int i = 0;
     while (tallies[i].function && tallies[i].function != function)
         i++;
     tallies[i].function = function;
     tallies[i].calls++;
+}
+
+CUresult call_counts_as(const char *function)
+{
+    tally(function);
+    return armed.function ? injected(function) : CUDA_SUCCESS;
+}
+
+CUresult call_begin(const char *function, needs what)
+{
+    pthread_mutex_lock(&lock);
+    tally(function);
 
     CUcontext context = current_context();
     if (what != NEEDS_NOTHING && device_count == 0)
@@ -142,10 +153,11 @@ void standin_fail(const char *function, int after, int code)
 long standin_calls(const char *function)
 {
     CALL_CONTROL;
+    long calls = 0;
     for (int i = 0; tallies[i].function; i++)
         if (is_named(tallies[i].function, function))
-            return tallies[i].calls;
-    return 0;
+            calls += tallies[i].calls;
+    return calls;
 }
 
 long standin_live(void)

@@ -36,6 +36,9 @@ typedef enum needs { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT } needs;
 CUresult call_begin(const char *function, needs what);
 void call_end(const CUresult *unused);
 
+/* Counts the call in progress as one of this function too. Returns the error injected for that. */
+CUresult call_counts_as(const char *function);
+
 /* Starts every entry point, and holds the lock until it returns. */
 #define CALL(what)                                                                                 \
     __attribute__((cleanup(call_end))) CUresult refusal = call_begin(__func__, what);              \

@@ -3,6 +3,7 @@
  *
  * - Device memory faults on any host access, and has a guard at each end.
  * - Queued work runs only when something waits for it.
+ * - A queued copy may read pageable memory at once or later, so the two must give the same bytes.
  * - A call that needs a current context fails without one.
  * - What CUDA leaves undefined ends the process, with a message.
  *
@@ -24,7 +25,8 @@
  * code. A NULL function is any but those for clean-up and cuCtx*. Code 0 disarms it. */
 STANDIN_CONTROL void standin_fail(const char *function, int after, int code);
 
-/* How often a function was called, named in the same way. */
+/* How often a function was called, named in the same way. Here and in standin_fail, a
+ * cuMemcpyAsync from a device to the host is also a cuMemcpyDtoHAsync. */
 STANDIN_CONTROL long standin_calls(const char *function);
 
 /* Allocations, imports, streams, modules and holds on contexts. */

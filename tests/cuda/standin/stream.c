@@ -141,6 +141,7 @@ typedef struct transfer {
     CUdeviceptr to, from; /* from is 0 for a fill */
     size_t bytes;
     unsigned char value;
+    bool read_twice; /* `staged` is what `from` held at the call */
     char staged[];
 } transfer;
 
@@ -150,10 +151,42 @@ static void run_transfer(work *item)
     char *to, *from;
     memory_resolve(job->to, job->bytes, &to);
     memory_resolve(job->from, job->bytes, &from);
+    if (from && job->read_twice && memcmp(from, job->staged, job->bytes) != 0)
+        violation("pageable memory changed while a copy from it was queued");
     if (from)
         memcpy(to, from, job->bytes);
     else
         memset(to, job->value, job->bytes);
+}
+
+/* One range at a time, which is otherwise treated as pageable. */
+static struct {
+    CUdeviceptr start, end;
+} registered;
+
+CUresult cuMemHostRegister(void *pointer, size_t bytes, unsigned flags)
+{
+    CALL(NEEDS_CONTEXT);
+    if (registered.end || flags)
+        violation("only one range, with no flags, can be registered");
+    registered.start = (CUdeviceptr)pointer;
+    registered.end = registered.start + bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *pointer)
+{
+    CALL(NEEDS_CONTEXT);
+    if (registered.start != (CUdeviceptr)pointer)
+        return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    registered.start = registered.end = 0;
+    return CUDA_SUCCESS;
+}
+
+static bool is_partly_registered(CUdeviceptr start, CUdeviceptr end)
+{
+    return start < registered.end && registered.start < end &&
+           (start < registered.start || end > registered.end);
 }
 
 typedef enum side { EITHER, ON_HOST, ON_DEVICE } side;
@@ -161,7 +194,7 @@ typedef enum side { EITHER, ON_HOST, ON_DEVICE } side;
 static bool fits(CUdeviceptr address, size_t bytes, side wanted)
 {
     space found = memory_resolve(address, bytes, NULL);
-    return address && found != OUT_OF_BOUNDS &&
+    return address && found != OUT_OF_BOUNDS && !is_partly_registered(address, address + bytes) &&
            (wanted == EITHER || (wanted == ON_DEVICE) == (found == DEVICE));
 }
 
@@ -176,14 +209,23 @@ static CUresult copy(CUdeviceptr to, side to_side, CUdeviceptr from, side from_s
     if (to < from + bytes && from < to + bytes)
         violation("a copy of %zu bytes overlaps itself", bytes);
     space source = memory_resolve(from, bytes, NULL);
-    bool waits = !named_async && (memory_resolve(to, bytes, NULL) != DEVICE || source == PINNED);
+    bool to_host = memory_resolve(to, bytes, NULL) != DEVICE;
+    if (named_async && to_side == EITHER && to_host && source == DEVICE) {
+        CUresult refusal = call_counts_as("cuMemcpyDtoHAsync");
+        if (refusal)
+            return refusal;
+    }
+    bool waits = !named_async && (to_host || source == PINNED);
     bool stages = !named_async && !waits && source == PAGEABLE;
 
-    transfer *job = allocate_zeroed(sizeof *job + (stages ? bytes : 0));
+    transfer *job = allocate_zeroed(sizeof *job + (source == PAGEABLE && !waits ? bytes : 0));
     *job = (transfer){.item.run = run_transfer, .to = to, .from = from, .bytes = bytes};
     if (stages) {
         stream_finish(stream);
         job->from = (CUdeviceptr)memcpy(job->staged, (void *)from, bytes);
+    } else if (source == PAGEABLE && !waits) {
+        job->read_twice = true;
+        memcpy(job->staged, (void *)from, bytes);
     }
     CUresult result = stream_submit(stream, &job->item);
     return !result && waits ? stream_finish(stream) : result;
