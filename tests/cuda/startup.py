@@ -3,6 +3,7 @@
 startup.py LAUNCH PROBE STUB_DRIVER
 """
 
+import functools
 import os
 import sys
 import tempfile
@@ -17,6 +18,11 @@ SETTING, NO_DEVICE = 4, 11
 
 def probe(kind="cuda", ranks=1, **env):
     return run(launch, ranks, program, kind, env=env | {"STANDIN_TRACE": 1})
+
+
+@functools.cache
+def plain_probe():
+    return probe()
 
 
 def refused(code, words, **env):
@@ -40,7 +46,7 @@ def folder_with(work, name, target):
 
 def a_cpu_program_loads_nothing(_):
     assert "loaded" not in probe("cpu")
-    assert "/libcuda.so.1" in probe("cuda")
+    assert "/libcuda.so.1" in plain_probe()
 
 
 def drivers_that_will_not_do(work):
@@ -65,7 +71,7 @@ def compilers_that_will_not_do(work):
 
 def nvrtc_is_found_in_a_python_environment(work):
     # It hides under the version that is not installed, where the loader cannot find another.
-    absent = 12 if "libnvrtc.so.13" in probe() else 13
+    absent = 12 if "libnvrtc.so.13" in plain_probe() else 13
     name = f"lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.{absent}"
     folder_with(work, name, nvrtc)
     versions = {"STANDIN_NVRTC_MAJOR": absent, "STANDIN_VERSION": 1000 * absent}
