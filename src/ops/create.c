@@ -1,5 +1,7 @@
 #include "ops/create.h"
 
+#include <stdbool.h>
+
 static const struct {
     size_t size;
     MPI_Datatype mpi;
@@ -29,15 +31,30 @@ rdp_element rdp_indexed_element(redop_type type, size_t repeat)
     return (rdp_element){sizeof(redop_indexed_double), repeat, of_double, 2};
 }
 
+/* Open MPI 5 can deliver unaligned values to the wrong place, unless it takes them for bytes. */
+static bool travels_as_bytes(const redop_field *field, size_t element_size)
+{
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+    size_t width = types[field->type].size;
+    return field->offset % width != 0 || element_size % width != 0;
+#else
+    (void)field;
+    (void)element_size;
+    return false;
+#endif
+}
+
 static int set_type(redop_op *op, const rdp_element *element)
 {
     int lengths[REDOP_MAX_FIELDS];
     MPI_Aint offsets[REDOP_MAX_FIELDS];
     MPI_Datatype members[REDOP_MAX_FIELDS];
     for (size_t i = 0; i < element->field_count; i++) {
-        lengths[i] = (int)element->fields[i].count;
-        offsets[i] = (MPI_Aint)element->fields[i].offset;
-        members[i] = types[element->fields[i].type].mpi;
+        const redop_field *field = &element->fields[i];
+        bool as_bytes = travels_as_bytes(field, element->size);
+        lengths[i] = (int)(field->count * (as_bytes ? types[field->type].size : 1));
+        offsets[i] = (MPI_Aint)field->offset;
+        members[i] = as_bytes ? MPI_BYTE : types[field->type].mpi;
     }
     MPI_Datatype fields = MPI_DATATYPE_NULL, one = fields, all = fields;
     int code =
@@ -56,16 +73,11 @@ static int set_type(redop_op *op, const rdp_element *element)
     return status;
 }
 
-/* Open MPI's ring allreduce writes past its own buffer if a datatype's first bytes are a hole. It
- * takes the ring only for an op that commutes. */
+/* Open MPI's ring allreduce and MPICH 5's shared-memory reduce corrupt the heap if a datatype's
+ * first bytes are a hole. Both are taken only for an op that commutes. */
 static unsigned flags_for(const rdp_element *element)
 {
-#ifdef OPEN_MPI
-    if (element->fields[0].offset > 0)
-        return 0;
-#endif
-    (void)element;
-    return REDOP_COMMUTES;
+    return element->fields[0].offset > 0 ? 0 : REDOP_COMMUTES;
 }
 
 int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *state,
