@@ -29,6 +29,16 @@ static bool depends_on_cuts(MPI_Op op, size_t size)
 #endif
 }
 
+/* Only a communication call can tell. MPICH 5 returns success once the program's error handler has
+ * run, but then it has not filled in the status. */
+static int check_committed(MPI_Datatype type, MPI_Comm comm)
+{
+    char unused;
+    MPI_Status status = {.MPI_SOURCE = 0};
+    int code = PMPI_Recv(&unused, 1, type, MPI_PROC_NULL, 0, comm, &status);
+    return code == MPI_SUCCESS && status.MPI_SOURCE != MPI_PROC_NULL ? MPI_ERR_TYPE : code;
+}
+
 int rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type, MPI_Comm comm, rdp_plan **made)
 {
     rdp_plan *plan = *made = &plans->passing;
@@ -51,8 +61,7 @@ int rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type, MPI_Comm comm,
     if (rdp_element_of("", &plan->op, type, &plan->element) ||
         depends_on_cuts(op, plan->element.size))
         plan->element.size = 0;
-    /* Only a communication call can tell whether a datatype has been committed. */
     if (plan == &plans->passing && plan->element.size)
-        return PMPI_Send(plan, 1, type, MPI_PROC_NULL, 0, comm);
+        return check_committed(type, comm);
     return MPI_SUCCESS;
 }

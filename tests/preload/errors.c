@@ -1,11 +1,19 @@
 /* Erroneous calls end as they do without the layer. */
 #include "spy.h"
 
-static int handled;
+/* Whether a call still returns its error after a handler of the program's has seen it. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+static const bool returns_handled_errors = false;
+#else
+static const bool returns_handled_errors = true;
+#endif
+
+static int handled, handled_class;
 
 static void count_error(MPI_Comm *comm, int *code, ...)
 {
-    (void)comm, (void)code;
+    (void)comm;
+    MPI_Error_class(*code, &handled_class);
     handled++;
 }
 
@@ -24,12 +32,18 @@ static void handle_errors_on(MPI_Comm comm)
 
 static void expect_refusal(reduction call, const char *fault)
 {
+    handled_class = MPI_SUCCESS;
     int expected = call_unseen(call);
+    EXPECT((returns_handled_errors ? expected : handled_class) != MPI_SUCCESS,
+           "%s in collective %d: the MPI itself allows it", fault, call.collective);
+    int expected_by_handler = handled_class;
     handled = 0;
     int class = call_seen(call);
-    EXPECT(expected != MPI_SUCCESS && class == expected && handled == 1,
-           "%s in collective %d: class %d against %d, handled %d times", fault, call.collective,
-           class, expected, handled);
+    /* The layer may return an error that such an MPI would drop. */
+    bool same_result = class == expected || (!returns_handled_errors && class == handled_class);
+    EXPECT(same_result && handled == 1 && handled_class == expected_by_handler,
+           "%s in collective %d: class %d against %d, handled %d times as %d against %d", fault,
+           call.collective, class, expected, handled, handled_class, expected_by_handler);
 }
 
 #define REFUSE(...)                                                                                \
