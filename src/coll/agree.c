@@ -15,8 +15,8 @@ rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, 
     int length = 1 + 2 * count;
     own[0] = status ? (int64_t)status << 32 | rank : 0;
     for (int i = 0; i < count; i++) {
-        own[1 + 2 * i] = values[i];
-        own[2 + 2 * i] = ~values[i];
+        own[1 + 2 * i] = values ? values[i] : INT64_MIN;
+        own[2 + 2 * i] = values ? ~values[i] : INT64_MIN;
     }
     /* An intercommunicator gives each group the other's result, so it takes two passes. */
     for (int pass = 0; pass <= inter; pass++) {
@@ -64,18 +64,21 @@ int rdp_check_ranks(const rdp_call *call, int status)
     int inter;
     MPI_Comm_test_inter(call->comm, &inter);
     int64_t values[VALUE_COUNT] = {[COLLECTIVE] = call->collective};
-    /* The groups of an intercommunicator pass different roots and counts by design. */
-    if (!status && !inter) {
+    /* The groups of an intercommunicator pass different roots, and to a scatter different counts.
+     */
+    bool takes_part = !inter || call->collective != RDP_REDUCE || call->root != MPI_PROC_NULL;
+    if (!status && takes_part) {
         MPI_Count size, lower_bound, extent;
         MPI_Type_size_x(call->type, &size);
         MPI_Type_get_extent_x(call->type, &lower_bound, &extent);
-        values[COUNT] = call->count;
+        values[COUNT] = inter && call->collective == RDP_REDUCE_SCATTER_BLOCK ? 0 : call->count;
         values[TYPE_SIZE] = size;
         values[EXTENT] = extent;
-        values[ROOT] = call->root;
+        values[ROOT] = inter ? 0 : call->root;
         values[OP] = fingerprint(call->op);
     }
-    rdp_verdict verdict = rdp_compare_ranks(call->comm, status, values, VALUE_COUNT);
+    rdp_verdict verdict =
+        rdp_compare_ranks(call->comm, status, takes_part ? values : NULL, VALUE_COUNT);
     const char *caller = rdp_collective_name(call->collective);
     if (status)
         return status;

@@ -13,7 +13,8 @@ typedef struct rdp_verdict {
     int64_t least, most;
 } rdp_verdict;
 
-/* Collective, over both groups of an intercommunicator. The verdict is the same on every rank. */
+/* Collective, over both groups of an intercommunicator. The verdict is the same on every rank.
+ * A rank with NULL values has no say on them. */
 rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, int count);
 
 /* REDOP_CHECK. Collective: status is what this rank made of its own arguments, and the result is an

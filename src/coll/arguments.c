@@ -55,8 +55,9 @@ int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type, rd
     int status = rdp_layout_of(type, &layout);
     if (status)
         return status;
-    if (layout.size > 0 && layout.size <= layout.extent && layout.first >= 0 &&
-        layout.end <= layout.extent) {
+    /* The fast paths read holes, and one as large as a page may not be mapped. */
+    if (layout.size > 0 && layout.size <= layout.extent && layout.extent - layout.size < 4096 &&
+        layout.first >= 0 && layout.end <= layout.extent) {
         element->size = fast_size((size_t)layout.extent);
         element->padded = !rdp_layout_is_dense(&layout);
         element->margins =

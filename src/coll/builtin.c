@@ -71,6 +71,12 @@ static bool is_derived(MPI_Datatype type)
            combiner != MPI_COMBINER_F90_COMPLEX && combiner != MPI_COMBINER_F90_INTEGER;
 }
 
+static bool is_pair(MPI_Datatype type)
+{
+    return type == MPI_DOUBLE_INT || type == MPI_FLOAT_INT || type == MPI_LONG_INT ||
+           type == MPI_2INT || type == MPI_SHORT_INT || type == MPI_LONG_DOUBLE_INT;
+}
+
 rdp_fit rdp_builtin_fit(MPI_Op op, MPI_Datatype type)
 {
     const struct builtin *builtin = find(op);
@@ -80,9 +86,11 @@ rdp_fit rdp_builtin_fit(MPI_Op op, MPI_Datatype type)
     bool logical = builtin->defined_on == BOOLEAN;
     if ((builtin->defined_on & kind) || (logical && (type == MPI_INT || type == MPI_LOGICAL)))
         return RDP_FIT_YES;
-    if (builtin->defined_on == 0 && (type == MPI_DOUBLE_INT || type == MPI_FLOAT_INT ||
-                                     type == MPI_LONG_INT || type == MPI_2INT))
-        return RDP_FIT_YES;
+    bool takes_pairs = builtin->defined_on == 0;
+    if (is_pair(type))
+        return takes_pairs ? RDP_FIT_YES : RDP_FIT_NO;
+    if (takes_pairs && (type == MPI_BYTE || type == MPI_CHAR))
+        return RDP_FIT_NO;
     return (builtin->undefined_on & kind) || is_derived(type) ? RDP_FIT_NO : RDP_FIT_UNKNOWN;
 }
 

@@ -56,6 +56,9 @@ static void reduce_on_node(struct run *run, const struct segment *segment, const
     rdp_plan_node(&plan, run->node->ring.size, run->context->tuning.node_algorithm);
     rdp_job job = {RDP_REDUCE,     segment->leader, in,     out,
                    segment->count, plan.chunk,      folder, {0, 0}};
+    size_t bytes = segment->count * folder->size;
+    if (bytes >= RDP_OFFER_BYTES && in != out && !folder->on_device)
+        job.lent = rdp_place_of(&run->node->views, in, bytes);
     if (run->by_relay)
         rdp_relay_reduce(run->node, &job);
     else

@@ -126,12 +126,9 @@ static int open_mirrors(const rdp_context *context, rdp_call *call, const rdp_la
 /* MPICH 4.0 crashes in a reduce in place to any root but 0, so there the root sends a copy. */
 static int avoid_in_place(rdp_call *call, const rdp_layout *layout, void **copy)
 {
-#ifdef MPICH_VERSION
-    bool crashes = call->collective == RDP_REDUCE && call->send == MPI_IN_PLACE && call->root != 0;
-#else
-    bool crashes = false;
-#endif
-    if (!crashes || layout->size == 0)
+#if defined(MPICH_VERSION) && MPI_VERSION >= 4
+    if (call->collective != RDP_REDUCE || call->send != MPI_IN_PLACE || call->root == 0 ||
+        layout->size == 0)
         return REDOP_SUCCESS;
     ptrdiff_t offset;
     size_t bytes = rdp_layout_span(layout, (size_t)call->count, &offset);
@@ -139,8 +136,15 @@ static int avoid_in_place(rdp_call *call, const rdp_layout *layout, void **copy)
     if (!*copy)
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "redop_reduce: no memory to copy %zu bytes", bytes);
     call->send = rdp_displace(*copy, -offset);
-    memcpy(*copy, rdp_displace(call->recv, offset), bytes);
+    /* Not memcpy: the gaps between an element's fields may not be mapped. */
+    return RDP_MPI(PMPI_Gather_c, call->recv, call->count, call->type, rdp_displace(*copy, -offset),
+                   call->count, call->type, 0, MPI_COMM_SELF);
+#else
+    (void)call;
+    (void)layout;
+    (void)copy;
     return REDOP_SUCCESS;
+#endif
 }
 
 int rdp_fall_back(const rdp_context *context, const rdp_call *call)

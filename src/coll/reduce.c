@@ -32,7 +32,8 @@ static int reduce(const rdp_call *call)
     }
     if (context->tuning.check)
         status = rdp_check_ranks(call, status);
-    if (status || call->count == 0)
+    /* On an intercommunicator, other ranks may have a count when this one has none. */
+    if (status || (call->count == 0 && !context->inter))
         return status;
     if (rdp_has_fast_path(context, call, &element))
         return rdp_run_fast_path(context, call, &element);

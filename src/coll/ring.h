@@ -82,8 +82,10 @@ static inline char *rdp_ring_data(const rdp_ring *ring, int rank, uint64_t round
 {
     rdp_ring_head *head = rdp_ring_head_of(ring, rank);
     uint64_t slot = round & ring->slot_mask;
-    return bytes <= RDP_INLINE_BYTES ? head->posts[slot].data
-                                     : (char *)head + RDP_RING_HEAD_BYTES + slot * ring->slot_bytes;
+    if (bytes > RDP_INLINE_BYTES)
+        return (char *)head + RDP_RING_HEAD_BYTES + slot * ring->slot_bytes;
+    /* Elements may need any alignment that divides their size. */
+    return head->posts[slot].data + (bytes % 32 ? 0 : bytes % 64 ? 16 : 48);
 }
 
 /* Waits until this rank's slot for the round is free, and returns where its data goes. */

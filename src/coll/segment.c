@@ -76,15 +76,21 @@ MPI_Comm rdp_split(MPI_Comm comm, int color)
     return split(comm, false, color);
 }
 
-/* Refuses at once what would fail only after filling the file system, or raise SIGXFSZ. */
+/* Refuses at once what would fail only after filling the file system, or raise SIGXFSZ. It
+ * also leaves room for the MPI, whose own files are sparse: it would die of SIGBUS in a full one.
+ */
 static bool has_room(int file, size_t bytes)
 {
     struct statvfs system;
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
         return false;
-    return fstatvfs(file, &system) != 0 || system.f_blocks == 0 ||
-           bytes / system.f_frsize < system.f_bavail;
+    if (fstatvfs(file, &system) != 0 || system.f_blocks == 0)
+        return true;
+    uint64_t half = (uint64_t)system.f_blocks * system.f_frsize / 2,
+             most_spared = (uint64_t)1 << 30;
+    return bytes + (half < most_spared ? half : most_spared) <
+           (uint64_t)system.f_bavail * system.f_frsize;
 }
 
 static int create_file(bool named, size_t bytes, struct invitation *invitation)

@@ -62,6 +62,11 @@ int redop_fail(int code, const char *format, ...)
     return code;
 }
 
+void rdp_claim_message(void)
+{
+    message_from_op = false;
+}
+
 int rdp_mpi_failure(int mpi_code, const char *function)
 {
     char text[MPI_MAX_ERROR_STRING];
@@ -77,7 +82,7 @@ int rdp_function_failure(int result)
         redop_fail(REDOP_ERR_OP, "the op's function failed: %s", last_message);
     else
         redop_fail(REDOP_ERR_OP, "the op's function failed: it returned %d", result);
-    message_from_op = false;
+    rdp_claim_message();
     return REDOP_ERR_OP;
 }
 

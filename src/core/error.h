@@ -7,8 +7,10 @@
 /* Long enough for a compiler's log. */
 #define RDP_MESSAGE_SIZE 4096
 
-/* redop_fail with a constant code, in a form that shows a static analyser the result. */
-#define RDP_FAIL(code, ...) (redop_fail(code, __VA_ARGS__), (code))
+/* redop_fail with a constant code, in a form that shows a static analyser the result. The message
+ * is the library's, so it is never taken for an op's account of a later failure. */
+#define RDP_FAIL(code, ...) (redop_fail(code, __VA_ARGS__), rdp_claim_message(), (code))
+void rdp_claim_message(void);
 
 /* Turns the result of the named MPI function into a redop code, with MPI's own text as the cause.
  */

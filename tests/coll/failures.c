@@ -79,6 +79,28 @@ TEST(a_failing_op_hangs_nobody_and_spoils_nothing_quietly)
     free(ordinary);
 }
 
+static int fail_silently(const void *in, void *inout, size_t count, MPI_Datatype type, void *data)
+{
+    (void)in;
+    (void)inout;
+    (void)count;
+    (void)type;
+    return *(int *)data;
+}
+
+TEST(a_failure_elsewhere_is_not_blamed_for_a_later_one)
+{
+    MPI_Comm comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_ALGORITHM=tree");
+    int result = REDOP_ERR_OP, values[2] = {0};
+    redop_op *op;
+    EXPECT_OK(redop_create(fail_silently, &result, NULL, 0, &op));
+    ck_assert(redop_allreduce(values, values + 1, 1, MPI_INT, op, comm) || world_size == 1);
+    EXPECT_ERROR(redop_reduce_local(values, values + 1, 1, MPI_INT, op), REDOP_ERR_OP,
+                 "returned 7");
+    redop_free(&op);
+    MPI_Comm_free(&comm);
+}
+
 TEST(bad_arguments_are_refused_without_communication)
 {
     if (world_rank != 0)
@@ -109,6 +131,8 @@ TEST(bad_arguments_are_refused_without_communication)
     EXPECT_OK(redop_wrap(MPI_BXOR, &builtin));
     EXPECT_ERROR(redop_allreduce(send, recv, 4, MPI_FLOAT, builtin, world), REDOP_ERR_TYPE,
                  "MPI_FLOAT");
+    EXPECT_ERROR(redop_allreduce(send, recv, 2, MPI_2INT, builtin, world), REDOP_ERR_TYPE,
+                 "MPI_2INT");
     EXPECT_ERROR(redop_alloc(8, world, NULL), REDOP_ERR_ARG, "baseptr");
     EXPECT_ERROR(redop_dealloc(send), REDOP_ERR_ARG, "not from redop_alloc");
     ck_assert(send[3] == 4 && recv[0] == 0);

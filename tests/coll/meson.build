@@ -25,6 +25,10 @@ test('coll-resources', launch, args: ['4', coll_resources], suite: 'coll', timeo
 test('coll-progress-tcp', launch, suite: 'coll', timeout: 240, env: {'TEST_TRANSPORT': 'tcp'},
      args: ['2', coll_resources, 'a_peer_blocked_in_a_large_send_gets_through'])
 
+test('coll-container', find_program('in_small_shm'), suite: ['coll', 'unsanitized'], timeout: 240,
+     args: [launch.full_path(), '3', coll_resources,
+            'many_communicators_leave_the_mpi_its_shared_memory'])
+
 test('coll-endurance', launch, suite: ['coll', 'unsanitized'], timeout: 240,
      args: ['2', executable('endurance', 'endurance.c', dependencies: trial_dep)])
 test('coll-traffic', launch, suite: ['coll', 'once'], timeout: 240,

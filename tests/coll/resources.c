@@ -210,3 +210,19 @@ TEST(running_out_of_communicators_falls_back)
         puts("skipped: only MPICH has so few communicators that a test can use them up");
 #endif
 }
+
+/* Meant for a /dev/shm of 64 MiB, which these rings would fill. */
+TEST(many_communicators_leave_the_mpi_its_shared_memory)
+{
+    enum { COMMS = 24, BYTES = 4000 };
+    static char sent[BYTES], received[BYTES];
+    MPI_Comm comms[COMMS];
+    for (int i = 0; i < COMMS; i++) {
+        comms[i] = comm_with(MPI_COMM_WORLD, "");
+        trial_run(&(struct trial){.collective = ALLREDUCE, .count = 100000}, comms[i]);
+        MPI_Sendrecv(sent, BYTES, MPI_BYTE, (world_rank + 1) % world_size, 0, received, BYTES,
+                     MPI_BYTE, MPI_ANY_SOURCE, 0, comms[i], MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&comms[i]);
+}

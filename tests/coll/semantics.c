@@ -161,6 +161,52 @@ TEST(the_last_elements_padding_need_not_exist)
     munmap(pages, 2 * page);
 }
 
+TEST(a_hole_need_not_be_mapped)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *pages = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert(mprotect(pages + page, page, PROT_NONE) == 0);
+    struct shape shape = {0, (int)page / 2, (int)page / 2 + 1};
+    uint32_t *words = (uint32_t *)pages, expected[2];
+    spread(&shape, (uint32_t[]){trial_input(1, world_rank, 0), trial_input(1, world_rank, 1)}, 1,
+           words);
+    MPI_Datatype type = shaped_type(&shape);
+    redop_op *op;
+    EXPECT_OK(redop_create(compose_shaped, &shape, NULL, 0, &op));
+    bool at_root = world_rank == world_size - 1;
+    EXPECT_OK(redop_reduce(at_root ? MPI_IN_PLACE : words, words, 1, type, op, world_size - 1,
+                           MPI_COMM_WORLD));
+    trial_reference(AFFINE_CLOSURE, 1, world_size, 0, 2, expected);
+    ck_assert(!at_root || (words[0] == expected[0] && words[shape.gap] == expected[1]));
+    redop_free(&op);
+    MPI_Type_free(&type);
+    munmap(pages, 3 * page);
+}
+
+static int check_alignment(const void *in, void *inout, size_t count, MPI_Datatype type, void *size)
+{
+    (void)count;
+    (void)type;
+    return ((uintptr_t)in | (uintptr_t)inout) % *(size_t *)size != 0;
+}
+
+TEST(a_closure_gets_operands_as_aligned_as_the_callers)
+{
+    static _Alignas(64) char buffer[4096];
+    for (size_t size = 32; size <= 64; size *= 2) {
+        MPI_Datatype type;
+        MPI_Type_contiguous((int)size, MPI_BYTE, &type);
+        MPI_Type_commit(&type);
+        redop_op *op;
+        EXPECT_OK(redop_create(check_alignment, &size, NULL, 0, &op));
+        for (int i = 0; i < 4 * COLLECTIVE_COUNT; i++)
+            EXPECT_OK(
+                trial_call(i / 4, buffer, buffer + 2048, 1 + i % 4, type, op, 0, MPI_COMM_WORLD));
+        redop_free(&op);
+        MPI_Type_free(&type);
+    }
+}
+
 TEST(elements_larger_than_a_chunk)
 {
     for (int collective = 0; collective < COLLECTIVE_COUNT; collective++)
@@ -208,6 +254,7 @@ TEST(an_intercommunicator_gives_the_other_groups_result)
     MPI_Comm group, inter;
     MPI_Comm_split(MPI_COMM_WORLD, upper, 0, &group);
     MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, upper ? 0 : 1, 5, &inter);
+    setenv("REDOP_CHECK", "1", 1);
     int rank, others;
     MPI_Comm_rank(inter, &rank);
     MPI_Comm_remote_size(inter, &others);
@@ -224,6 +271,13 @@ TEST(an_intercommunicator_gives_the_other_groups_result)
     EXPECT_OK(redop_reduce(upper ? send : NULL, upper ? NULL : recv, 4, type, op,
                            upper ? 0 : MPI_ROOT, inter));
     ck_assert(upper || memcmp(recv, expected, sizeof recv) == 0);
+    unsetenv("REDOP_CHECK");
+
+    int root = !upper ? 0 : rank == 0 ? MPI_ROOT : MPI_PROC_NULL;
+    EXPECT_OK(redop_reduce(send, recv, root == MPI_PROC_NULL ? 0 : 4, type, op, root, inter));
+    ck_assert(root != MPI_ROOT || memcmp(recv, expected, sizeof recv) == 0);
+    EXPECT_ERROR(redop_allreduce(send, recv, upper ? 3 : 4, type, op, inter), REDOP_ERR_MISMATCH,
+                 "count differs");
     trial_free_op(op);
     MPI_Comm_free(&inter);
     MPI_Comm_free(&group);
