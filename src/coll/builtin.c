@@ -82,9 +82,9 @@ rdp_fit rdp_builtin_fit(MPI_Op op, MPI_Datatype type)
     const struct builtin *builtin = find(op);
     if (!builtin)
         return RDP_FIT_YES;
-    int kind = 1 << rdp_scalar_of(type);
+    int kind = type == MPI_LOGICAL ? BOOLEAN : 1 << rdp_scalar_of(type);
     bool logical = builtin->defined_on == BOOLEAN;
-    if ((builtin->defined_on & kind) || (logical && (type == MPI_INT || type == MPI_LOGICAL)))
+    if ((builtin->defined_on & kind) || (logical && type == MPI_INT))
         return RDP_FIT_YES;
     bool takes_pairs = builtin->defined_on == 0;
     if (is_pair(type))

@@ -133,6 +133,10 @@ TEST(bad_arguments_are_refused_without_communication)
                  "MPI_FLOAT");
     EXPECT_ERROR(redop_allreduce(send, recv, 2, MPI_2INT, builtin, world), REDOP_ERR_TYPE,
                  "MPI_2INT");
+    redop_free(&builtin);
+    EXPECT_OK(redop_wrap(MPI_SUM, &builtin));
+    EXPECT_ERROR(redop_reduce_local(send, recv, 2, MPI_LOGICAL, builtin), REDOP_ERR_TYPE,
+                 "MPI_LOGICAL");
     EXPECT_ERROR(redop_alloc(8, world, NULL), REDOP_ERR_ARG, "baseptr");
     EXPECT_ERROR(redop_dealloc(send), REDOP_ERR_ARG, "not from redop_alloc");
     ck_assert(send[3] == 4 && recv[0] == 0);

@@ -9,8 +9,6 @@ foreach ranks : ['2', '9']
   test('coll-properties-' + ranks, launch, args: [ranks, coll_properties], suite: 'coll',
        timeout: 240)
 endforeach
-test('coll-properties-tcp', launch, args: ['3', coll_properties], suite: 'coll', timeout: 240,
-     env: {'TEST_TRANSPORT': 'tcp', 'TEST_SEED': '2'})
 
 coll_behaviour = executable('behaviour', 'semantics.c', 'failures.c', dependencies: trial_dep)
 foreach ranks : rank_counts
@@ -21,9 +19,16 @@ endforeach
 coll_resources = executable('resources', 'resources.c', dependencies: trial_dep)
 test('coll-resources', launch, args: ['4', coll_resources], suite: 'coll', timeout: 240,
      env: {'TEST_THREADS': '1'})
-# Over TCP no receiver can fetch a message by itself, so the sender depends on its progress.
-test('coll-progress-tcp', launch, suite: 'coll', timeout: 240, env: {'TEST_TRANSPORT': 'tcp'},
-     args: ['2', coll_resources, 'a_peer_blocked_in_a_large_send_gets_through'])
+
+# MPICH on UCX sometimes hangs in its own MPI_Finalize over TCP: one rank flushes a connection while
+# the others already wait for the launcher.
+if mpi_family == 'openmpi'
+  test('coll-properties-tcp', launch, args: ['3', coll_properties], suite: 'coll', timeout: 240,
+       env: {'TEST_TRANSPORT': 'tcp', 'TEST_SEED': '2'})
+  # Over TCP no receiver can fetch a message by itself, so the sender depends on its progress.
+  test('coll-progress-tcp', launch, suite: 'coll', timeout: 240, env: {'TEST_TRANSPORT': 'tcp'},
+       args: ['2', coll_resources, 'a_peer_blocked_in_a_large_send_gets_through'])
+endif
 
 test('coll-container', find_program('in_small_shm'), suite: ['coll', 'unsanitized'], timeout: 240,
      args: [launch.full_path(), '3', coll_resources,
