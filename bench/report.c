@@ -3,10 +3,11 @@
 #include "util.h"
 
 #include <errno.h>
-#include <iconv.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
+#include <wchar.h>
 
 typedef struct {
     const writer *writer;
@@ -52,16 +53,21 @@ static bool is_setting(const char *entry)
 /* A file's name need not be UTF-8, and one stray byte would stop pandas from reading a CSV file. */
 static void replace_stray_bytes(char *text, size_t length)
 {
-    iconv_t decoder = iconv_open("UTF-32LE", "UTF-8");
-    if ((intptr_t)decoder == -1)
+    /* Not iconv: an MPI's include folder may hold libiconv's header, which needs its library. */
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    if (!utf8)
         return;
-    while (length > 0) {
-        char decoded[256], *to = decoded;
-        size_t room = sizeof decoded;
-        if (iconv(decoder, &text, &length, &to, &room) == (size_t)-1 && errno != E2BIG)
-            *text = '?';
+    locale_t before = uselocale(utf8);
+    for (size_t at = 0; at < length;) {
+        wchar_t decoded = 0;
+        size_t used = mbrtowc(&decoded, text + at, length - at, &(mbstate_t){0});
+        if (used == 0 || used > length - at || decoded > 0x10ffff)
+            text[at++] = '?';
+        else
+            at += used;
     }
-    iconv_close(decoder);
+    uselocale(before);
+    freelocale(utf8);
 }
 
 static char *join(char **words, bool (*wanted)(const char *))
