@@ -6,8 +6,8 @@
 
 #include "coll/node.h"
 
-/* The most bytes in one broadcast. */
-enum { RDP_RELAY_BROADCAST_BYTES = 640 << 10 };
+/* The most bytes in one broadcast. A device shares memory in blocks of this size. */
+enum { RDP_RELAY_BROADCAST_BYTES = 2 << 20 };
 
 /* Whether this rank could take part with this input. */
 bool rdp_relay_suits(const rdp_node *node, const rdp_job *job);

@@ -200,7 +200,9 @@ int redop_set_mpi_type(redop_op *op, MPI_Datatype type)
         return status;
     rdp_layout layout;
     rdp_margins margins;
-    status = op->kernel ? rdp_kernel_check_type(op, type, &margins) : rdp_layout_of(type, &layout);
+    status = rdp_layout_of(type, &layout);
+    if (!status && op->kernel)
+        status = rdp_kernel_check_type(op, type, &margins);
     if (status || type == op->type)
         return status;
 
@@ -223,5 +225,7 @@ int redop_set_mpi_type(redop_op *op, MPI_Datatype type)
     }
     op->type = type;
     op->owns_type = copied;
+    if (op->kernel && rdp_layout_is_dense(&layout))
+        op->kernel->whole_type = type;
     return REDOP_SUCCESS;
 }
