@@ -3,7 +3,7 @@
 #include "coll/relay.h"
 #include "devices/scratch.h"
 
-_Static_assert((int)RDP_SEGMENT_BYTES <= RDP_RELAY_BROADCAST_BYTES, "a segment is one broadcast");
+_Static_assert((int)RDP_LANE_BYTES <= RDP_RELAY_BROADCAST_BYTES, "a segment is one broadcast");
 
 /* A run of the input, and where its result goes. */
 struct segment {
@@ -67,6 +67,24 @@ static void reduce_on_node(struct run *run, const struct segment *segment, const
         run->route.node = run->by_relay ? RDP_NODE_DEVICE : (int)plan.algorithm;
 }
 
+static void place_buffers(struct run *run, int index)
+{
+    const rdp_job *job = run->job;
+    rdp_lane *lane = &run->lanes.lanes[index];
+    const rdp_scratch *borrowed = lane->device ? lane->device : lane->staging;
+    char *own = run->context->cluster->buffers + (size_t)index * RDP_LANE_BYTES;
+    size_t bytes = run->lanes.segment_bytes;
+    /* A scatter's result may overlap input that earlier segments are still sending. */
+    if (job->out && job->collective != RDP_REDUCE_SCATTER_BLOCK && !job->folder->on_device) {
+        lane->work = job->out + run->segments[index].first * job->folder->size;
+        lane->incoming = own;
+    } else {
+        lane->work = borrowed ? borrowed->bytes : own;
+        /* A rank that failed to borrow is spoiled, and needs only somewhere to receive. */
+        lane->incoming = borrowed || 2 * bytes <= RDP_LANE_BYTES ? lane->work + bytes : own;
+    }
+}
+
 static void start(struct run *run, int index)
 {
     const rdp_job *job = run->job;
@@ -76,12 +94,7 @@ static void start(struct run *run, int index)
     rdp_folder *folder = job->folder;
     size_t offset = segment->first * folder->size;
 
-    /* A scatter's result may overlap input that earlier segments are still sending. */
-    char *own = lane->device ? lane->device->bytes
-                             : cluster->buffers + (size_t)index * 2 * RDP_SEGMENT_BYTES;
-    bool straight = job->out && job->collective != RDP_REDUCE_SCATTER_BLOCK && !folder->on_device;
-    lane->work = straight ? job->out + offset : own;
-    lane->incoming = own + RDP_SEGMENT_BYTES;
+    place_buffers(run, index);
     lane->data = job->in + offset;
     if (run->node) {
         reduce_on_node(run, segment, lane->data, leads(run, segment) ? lane->work : NULL);
@@ -134,7 +147,7 @@ static void finish(struct run *run, int index)
 static void prepare_devices(struct run *run)
 {
     rdp_folder *folder = run->job->folder;
-    if (folder->resident)
+    if (folder->on_device)
         rdp_lanes_equip(&run->lanes, segment_at(run, 0).count == run->total ? 1 : RDP_LANE_COUNT);
     if (!run->node || run->total * folder->size < RDP_OFFER_BYTES)
         return;
@@ -156,7 +169,8 @@ rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
         .node = by_node && context->node.ring.size > 1 ? &context->node : NULL,
         .by_node = by_node,
         .total = job->count * (size_t)(scatters ? context->size : 1),
-        .length = RDP_SEGMENT_BYTES / job->folder->size,
+        .length =
+            (size_t)RDP_LANE_BYTES / (job->collective == RDP_ALLREDUCE ? 1 : 2) / job->folder->size,
         .lanes = {.comm = cluster->comm,
                   .team = by_node ? &cluster->nodes : &cluster->ranks,
                   .ranks = by_node ? cluster->leaders : NULL,
@@ -166,6 +180,9 @@ rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
     struct segment opening = segment_at(&run, 0);
     run.lanes.algorithm = rdp_plan_network(opening.root < 0, opening.count * job->folder->size,
                                            run.lanes.team->size, context->tuning.network_algorithm);
+    /* Whole pages keep the second half of a buffer aligned for any element. */
+    size_t longest = rdp_min(run.length, run.total) * job->folder->size;
+    run.lanes.segment_bytes = (longest + 4095) / 4096 * 4096;
     run.route = (rdp_route){-1, run.lanes.algorithm, run.lanes.team->size};
 
     prepare_devices(&run);
@@ -181,7 +198,7 @@ rdp_route rdp_cluster_reduce(rdp_context *context, const rdp_job *job)
             finish(&run, (int)(finished++ % RDP_LANE_COUNT));
         }
     }
-    if (job->folder->resident)
+    if (job->folder->on_device)
         rdp_lanes_unequip(&run.lanes);
     return run.route;
 }

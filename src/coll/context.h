@@ -25,7 +25,7 @@ typedef struct rdp_cluster {
     int *leaders;  /* for each node, its first rank */
     bool in_order; /* each node is a run of neighbouring ranks */
     rdp_team_view nodes, ranks;
-    char *buffers; /* two segments for each lane */
+    char *buffers; /* RDP_LANE_BYTES for each lane */
 } rdp_cluster;
 
 /* What was chosen, for REDOP_VERBOSE. */

@@ -24,7 +24,7 @@ static void post_step(rdp_lanes *lanes, rdp_lane *lane)
     lane->landing = step->combines && lane->data == lane->work ? lane->incoming : lane->work;
     lane->request_count = 0;
     const char *outbox = lane->pinned ? lane->pinned->bytes : lane->data;
-    char *inbox = lane->pinned ? lane->pinned->bytes + RDP_SEGMENT_BYTES : lane->landing;
+    char *inbox = lane->pinned ? lane->pinned->bytes + lanes->segment_bytes : lane->landing;
     for (const rdp_transfer *in = step->receives; in < step->receives + 2; in++)
         if (in->first < in->end)
             rdp_folder_note(folder, RDP_MPI(MPI_Irecv, inbox + in->first * size,

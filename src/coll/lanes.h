@@ -7,8 +7,10 @@
 #include "coll/idle.h"
 #include "coll/schedule.h"
 
-/* Each long message costs a handshake, so within the memory bound two long segments beat more. */
-enum { RDP_LANE_COUNT = 2, RDP_SEGMENT_BYTES = 640 << 10 };
+/* Each long message costs a handshake, so within the memory bound two long segments beat more. A
+ * lane's buffer holds a segment's work and its incoming data. An allreduce works in the caller's
+ * result, so its segments can be as long as the whole buffer. */
+enum { RDP_LANE_COUNT = 2, RDP_LANE_BYTES = 1280 << 10 };
 
 typedef struct rdp_lane {
     /* The caller sets these before rdp_lane_start. */
@@ -20,7 +22,7 @@ typedef struct rdp_lane {
     int root_rank; /* the rank that acts for that member */
 
     /* Two segments each, or NULL; see lanes_device.h. */
-    struct rdp_scratch *device, *pinned;
+    struct rdp_scratch *device, *pinned, *staging;
 
     bool running;
     bool has_step;
@@ -37,6 +39,7 @@ typedef struct rdp_lanes {
     const rdp_team_view *team;
     const int *ranks; /* of the members; NULL if members are ranks */
     rdp_network_algorithm algorithm;
+    size_t segment_bytes; /* of the longest */
     rdp_folder *folder;
     rdp_idler *idler;
     rdp_lane lanes[RDP_LANE_COUNT];

@@ -1,9 +1,9 @@
 #include "coll/lanes_device.h"
 #include "devices/scratch.h"
 
-static int equip(const rdp_binding *binding, bool mpi_takes_device_memory, rdp_lane *lane)
+static int equip(const rdp_binding *binding, bool mpi_takes_device_memory, size_t bytes,
+                 rdp_lane *lane)
 {
-    size_t bytes = (size_t)2 * RDP_SEGMENT_BYTES;
     int status = rdp_scratch_take(binding, RDP_SPACE_DEVICE, bytes, &lane->device);
     if (!status)
         status = rdp_scratch_make_queue(lane->device);
@@ -18,10 +18,15 @@ void rdp_lanes_equip(rdp_lanes *lanes, int count)
     const rdp_binding *binding = folder->op->binding;
     bool takes = false;
     int status = REDOP_SUCCESS;
-    if (binding->backend->mpi_takes_device_memory)
+    if (folder->resident && binding->backend->mpi_takes_device_memory)
         status = binding->backend->mpi_takes_device_memory(&takes);
-    for (int i = 0; i < count && !status; i++)
-        status = equip(binding, takes, &lanes->lanes[i]);
+    size_t bytes = 2 * lanes->segment_bytes;
+    for (rdp_lane *lane = lanes->lanes; lane < lanes->lanes + count && !status; lane++) {
+        if (folder->resident)
+            status = equip(binding, takes, bytes, lane);
+        else if (bytes > RDP_LANE_BYTES)
+            status = rdp_scratch_take(binding, RDP_SPACE_HOST, bytes, &lane->staging);
+    }
     if (status) {
         rdp_folder_note(folder, status);
         folder->resident = false;
@@ -32,9 +37,10 @@ void rdp_lanes_equip(rdp_lanes *lanes, int count)
 void rdp_lanes_unequip(rdp_lanes *lanes)
 {
     for (rdp_lane *lane = lanes->lanes + RDP_LANE_COUNT; lane-- > lanes->lanes;) {
+        rdp_scratch_give_back(lane->staging);
         rdp_scratch_give_back(lane->pinned);
         rdp_scratch_give_back(lane->device);
-        lane->pinned = lane->device = NULL;
+        lane->staging = lane->pinned = lane->device = NULL;
     }
 }
 
@@ -64,7 +70,7 @@ void rdp_lane_absorb_receives(rdp_lanes *lanes, rdp_lane *lane)
     const rdp_step *step = &lane->step;
     for (const rdp_transfer *in = step->receives; lane->pinned && in < step->receives + 2; in++)
         queue_copy(folder, lane, lane->landing, RDP_SPACE_DEVICE,
-                   lane->pinned->bytes + RDP_SEGMENT_BYTES, RDP_SPACE_HOST, in->first, in->end);
+                   lane->pinned->bytes + lanes->segment_bytes, RDP_SPACE_HOST, in->first, in->end);
     if (!step->combines || step->first == step->end || folder->spoiled)
         return;
 

@@ -6,8 +6,9 @@
 
 #include "coll/lanes.h"
 
-/* Gives the first `count` lanes their device buffers. If it cannot, the folder is spoiled and no
- * longer resident. */
+/* For a caller with device memory. Gives the first `count` lanes device buffers, or if the input is
+ * not resident, host buffers where their own are too short. If it cannot, the folder is spoiled and
+ * no longer resident. */
 void rdp_lanes_equip(rdp_lanes *lanes, int count);
 void rdp_lanes_unequip(rdp_lanes *lanes);
 

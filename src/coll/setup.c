@@ -84,7 +84,7 @@ static bool join_cluster(rdp_context *context, MPI_Comm comm, int first_on_node)
     if (cluster) {
         cluster->comm = MPI_COMM_NULL;
         cluster->node_of = calloc(3 * size, sizeof(int));
-        cluster->buffers = aligned_alloc(PAGE, (size_t)2 * RDP_LANE_COUNT * RDP_SEGMENT_BYTES);
+        cluster->buffers = aligned_alloc(PAGE, (size_t)RDP_LANE_COUNT * RDP_LANE_BYTES);
     }
     bool ready = cluster && cluster->node_of && cluster->buffers;
     if (!rdp_all_agree(comm, ready) || !ready)

@@ -91,6 +91,19 @@ TEST(random_reductions_equal_a_serial_fold)
         EXPECT_OK(redop_dealloc(memory[i]));
 }
 
+TEST(a_vector_of_more_segments_than_lanes)
+{
+    for (const char *const *path = every_path + 5; *path; path++) {
+        MPI_Comm comm = comm_with(MPI_COMM_WORLD, *path);
+        trial_run(&(struct trial){.collective = ALLREDUCE,
+                                  .op = AFFINE_CLOSURE,
+                                  .count = 340000,
+                                  .in_place = (path - every_path) % 2},
+                  comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
 TEST(rank_order_holds_at_every_root)
 {
     for (const char *const *path = every_path; *path; path++) {
