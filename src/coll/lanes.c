@@ -25,13 +25,6 @@ static void post_step(rdp_lanes *lanes, rdp_lane *lane)
     lane->request_count = 0;
     const char *outbox = lane->pinned ? lane->pinned->bytes : lane->data;
     char *inbox = lane->pinned ? lane->pinned->bytes + lanes->segment_bytes : lane->landing;
-    for (const rdp_transfer *in = step->receives; in < step->receives + 2; in++)
-        if (in->first < in->end)
-            rdp_folder_note(folder, RDP_MPI(MPI_Irecv, inbox + in->first * size,
-                                            (int)((in->end - in->first) * size), MPI_BYTE,
-                                            rank_of(lanes, lane, in->member), tag, lanes->comm,
-                                            &lane->requests[lane->request_count++]));
-    lane->receive_count = lane->request_count;
     for (const rdp_transfer *out = step->sends; out < step->sends + 2; out++)
         if (out->first < out->end)
             rdp_folder_note(folder,
@@ -39,6 +32,13 @@ static void post_step(rdp_lanes *lanes, rdp_lane *lane)
                                     folder->spoiled ? 0 : (int)((out->end - out->first) * size),
                                     MPI_BYTE, rank_of(lanes, lane, out->member), tag, lanes->comm,
                                     &lane->requests[lane->request_count++]));
+    lane->send_count = lane->request_count;
+    for (const rdp_transfer *in = step->receives; in < step->receives + 2; in++)
+        if (in->first < in->end)
+            rdp_folder_note(folder, RDP_MPI(MPI_Irecv, inbox + in->first * size,
+                                            (int)((in->end - in->first) * size), MPI_BYTE,
+                                            rank_of(lanes, lane, in->member), tag, lanes->comm,
+                                            &lane->requests[lane->request_count++]));
 }
 
 static void begin_step(rdp_lanes *lanes, rdp_lane *lane)
@@ -84,7 +84,7 @@ static bool advance(rdp_lanes *lanes, rdp_lane *lane)
     if (!done && !status)
         return false;
     rdp_folder_note(lanes->folder, status);
-    for (int i = 0; i < lane->receive_count && !status; i++) {
+    for (int i = lane->send_count; i < lane->request_count && !status; i++) {
         int bytes;
         MPI_Get_count(&statuses[i], MPI_BYTE, &bytes);
         if (bytes == 0)

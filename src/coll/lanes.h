@@ -30,7 +30,7 @@ typedef struct rdp_lane {
     int index;
     rdp_step step;
     char *landing; /* where the step's messages arrive */
-    int receive_count, request_count;
+    int send_count, request_count;
     MPI_Request requests[4];
 } rdp_lane;
 
