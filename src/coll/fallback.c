@@ -6,7 +6,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Open MPI 4.1's ring allreduce overruns its own buffer if a datatype's data starts late. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40100000
+#define IS_NEWER_MPICH true
+#else
+#define IS_NEWER_MPICH false
+#endif
+
+/* Open MPI's ring allreduce overruns its own buffer if a datatype's data starts late. */
 static int allreduce_by_way_of_a_root(const rdp_call *call, const void *send, void *recv, int count)
 {
     int rank;
@@ -15,6 +21,15 @@ static int allreduce_by_way_of_a_root(const rdp_call *call, const void *send, vo
     int status = RDP_MPI(PMPI_Reduce, input, rank == 0 ? recv : NULL, count, call->type,
                          call->op->mpi_op, 0, call->comm);
     return status ? status : RDP_MPI(PMPI_Bcast, recv, count, call->type, 0, call->comm);
+}
+
+/* MPICH 5's blocking reduce to any root but 0 frees a wrong pointer if the data starts late. */
+static int reduce_by_request(const rdp_call *call, const void *send, void *recv, int count)
+{
+    MPI_Request request;
+    int status = RDP_MPI(PMPI_Ireduce, send, recv, count, call->type, call->op->mpi_op, call->root,
+                         call->comm, &request);
+    return status ? status : RDP_MPI(PMPI_Wait, &request, MPI_STATUS_IGNORE);
 }
 
 static int call_mpi(const rdp_call *call, const void *send, void *recv, int count)
@@ -39,14 +54,18 @@ static char *skip(const void *buffer, MPI_Count bytes)
 static int call_in_pieces(const rdp_context *context, const rdp_call *call,
                           const rdp_layout *layout)
 {
-    bool by_root = call->collective == RDP_ALLREDUCE && !context->inter && layout->first != 0;
+    bool late = !context->inter && layout->first != 0;
+    int (*reduce)(const rdp_call *, const void *, void *, int) = call_mpi;
+    if (late && call->collective == RDP_ALLREDUCE)
+        reduce = allreduce_by_way_of_a_root;
+    if (late && call->collective == RDP_REDUCE && call->root != 0 && IS_NEWER_MPICH)
+        reduce = reduce_by_request;
     MPI_Count piece = (1 << 30) / (layout->size > 0 ? layout->size : 1) + 1;
     int status = REDOP_SUCCESS;
     for (MPI_Count done = 0; done < call->count && !status; done += piece) {
         MPI_Count now = call->count - done < piece ? call->count - done : piece;
-        status = (by_root ? allreduce_by_way_of_a_root
-                          : call_mpi)(call, skip(call->send, done * layout->extent),
-                                      skip(call->recv, done * layout->extent), (int)now);
+        status = reduce(call, skip(call->send, done * layout->extent),
+                        skip(call->recv, done * layout->extent), (int)now);
     }
     return status;
 }

@@ -125,6 +125,26 @@ TEST(a_long_vector_whose_data_starts_late)
     free(words);
 }
 
+/* MPICH 5 moves to another algorithm at a communicator's fifth reduce. */
+TEST(repeated_reductions_whose_data_starts_late)
+{
+    MPI_Datatype type = shaped_type(&(struct shape){3, 2, 3});
+    redop_op *op;
+    EXPECT_OK(redop_create(add_late, NULL, NULL, REDOP_COMMUTES, &op));
+    for (int round = 0; round < 16; round++) {
+        uint32_t mine[6] = {0, 0, 0, 3, 0, 5}, sums[6] = {0};
+        int root = world_size - 1;
+        if (round % 2)
+            EXPECT_OK(redop_allreduce(mine, sums, 1, type, op, MPI_COMM_WORLD));
+        else
+            EXPECT_OK(redop_reduce(mine, sums, 1, type, op, root, MPI_COMM_WORLD));
+        for (int i = 0; i < 6 && (round % 2 || world_rank == root); i++)
+            EXPECT(sums[i] == mine[i] * (uint32_t)world_size, "round %d, word %d", round, i);
+    }
+    redop_free(&op);
+    MPI_Type_free(&type);
+}
+
 REDOP_KERNEL(
     best,
     typedef struct {
