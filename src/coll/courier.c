@@ -10,8 +10,9 @@
 /* The first trial comes after the ring's pages have been touched. */
 enum { TRIAL_PERIOD = 64, FIRST_TRIAL = 32, MAX_LEANING = 3, LINE = 64 };
 
-/* Bypassing makes the reader fetch from memory, so the writer must gain this much to pay for it. */
-#define WORTHWHILE 2.2
+/* Bypassing makes the reader fetch from memory, so the writer must gain this much to pay for it.
+ * On Zen 3 the ratio is under 1 within a chiplet, and 1.4 to 2.5 between two. */
+#define WORTHWHILE 1.25
 
 static void copy_past_cache(char *to, const char *from, size_t bytes)
 {
