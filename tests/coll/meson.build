@@ -5,9 +5,9 @@ trial_dep = declare_dependency(
 )
 
 coll_properties = executable('properties', 'properties.c', dependencies: trial_dep)
-foreach ranks : ['2', '9']
+foreach ranks, rounds : {'2': '4', '9': '2'}
   test('coll-properties-' + ranks, launch, args: [ranks, coll_properties], suite: 'coll',
-       timeout: 240)
+       timeout: 240, env: {'TEST_ROUNDS': rounds})
 endforeach
 
 coll_behaviour = executable('behaviour', 'semantics.c', 'failures.c', dependencies: trial_dep)
@@ -34,7 +34,8 @@ test('coll-container', find_program('in_small_shm'), suite: ['coll', 'unsanitize
      args: [launch.full_path(), '3', coll_resources,
             'many_communicators_leave_the_mpi_its_shared_memory'])
 
-test('coll-endurance', launch, suite: ['coll', 'unsanitized'], timeout: 240,
+# Beside another test, each of its many waits would cost a time slice.
+test('coll-endurance', launch, suite: ['coll', 'unsanitized'], timeout: 240, is_parallel: false,
      args: ['2', executable('endurance', 'endurance.c', dependencies: trial_dep)])
 test('coll-traffic', launch, suite: ['coll', 'once'], timeout: 240,
      args: ['32', executable('traffic', 'traffic.c', dependencies: trial_dep)])

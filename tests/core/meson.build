@@ -27,7 +27,7 @@ if not sanitized
   test('core-resources', launch, args: ['1', core_resources], suite: ['core', 'unsanitized'],
        timeout: 300)
   test('core-pending-cycles', launch, args: ['2', core_resources, 'a_million_cycles'],
-       suite: ['core', 'unsanitized'], timeout: 300)
+       suite: ['core', 'unsanitized'], timeout: 300, is_parallel: false)
 endif
 
 core_process = executable('process', 'process.c', dependencies: harness_dep)
