@@ -31,7 +31,7 @@ static void copy(bool past_cache, char *to, const char *from, size_t bytes)
     if (past_cache)
         copy_past_cache(to, from, bytes);
     else
-        memcpy(to, from, bytes);
+        rdp_copy_bytes(to, from, bytes);
 }
 
 static double timed_copy(bool past_cache, char *to, const char *from, size_t bytes)
@@ -66,7 +66,7 @@ void rdp_courier_copy_long(rdp_courier *courier, char *to, const char *from, siz
 void rdp_courier_copy_long(rdp_courier *courier, char *to, const char *from, size_t bytes)
 {
     (void)courier;
-    memcpy(to, from, bytes);
+    rdp_copy_bytes(to, from, bytes);
 }
 
 #endif

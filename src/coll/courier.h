@@ -7,8 +7,7 @@
 #ifndef RDP_COURIER_H
 #define RDP_COURIER_H
 
-#include <stddef.h>
-#include <string.h>
+#include "coll/bytes.h"
 
 /* Shorter copies are too short to time, and gain nothing. */
 enum { RDP_COURIER_MIN_BYTES = 8192 };
@@ -26,7 +25,7 @@ void rdp_courier_copy_long(rdp_courier *courier, char *to, const char *from, siz
 static inline void rdp_courier_copy(rdp_courier *courier, char *to, const char *from, size_t bytes)
 {
     if (bytes < RDP_COURIER_MIN_BYTES)
-        memcpy(to, from, bytes);
+        rdp_copy_bytes(to, from, bytes);
     else
         rdp_courier_copy_long(courier, to, from, bytes);
 }

@@ -2,9 +2,8 @@
 #ifndef RDP_FOLD_H
 #define RDP_FOLD_H
 
+#include "coll/bytes.h"
 #include "devices/backend.h"
-
-#include <string.h>
 
 /* The largest element on a fast path, and the size of a folder's scratch space. */
 #define RDP_MAX_FAST_ELEMENT ((size_t)64 << 10)
@@ -46,7 +45,7 @@ static inline void rdp_copy(rdp_folder *folder, void *to, const void *from, size
     if (folder->on_device)
         rdp_copy_with_device(folder, to, from, bytes);
     else
-        memcpy(to, from, bytes);
+        rdp_copy_bytes(to, from, bytes);
 }
 
 static inline size_t rdp_min(size_t a, size_t b)

@@ -79,7 +79,7 @@ bool rdp_node_try_in_place(rdp_node *node, rdp_job *job)
         advance = now * size;
         rdp_fold(job->folder, node->sources, ring->size, outs[0] + offset, now);
         for (int i = 1; i < out_count; i++)
-            memcpy(outs[i] + offset, outs[0] + offset, now * size);
+            rdp_copy_bytes(outs[i] + offset, outs[0] + offset, now * size);
     }
     rdp_node_barrier(node, job->folder);
     return true;
