@@ -13,8 +13,13 @@ typedef long double value;
     X(INT8, int8_t)                                                                                \
     X(INT16, int16_t)                                                                              \
     X(INT32, int32_t)                                                                              \
-    X(INT64, int64_t) X(UINT8, uint8_t) X(UINT16, uint16_t) X(UINT32, uint32_t)                    \
-        X(UINT64, uint64_t) X(FLOAT, float) X(DOUBLE, double)
+    X(INT64, int64_t)                                                                              \
+    X(UINT8, uint8_t)                                                                              \
+    X(UINT16, uint16_t)                                                                            \
+    X(UINT32, uint32_t)                                                                            \
+    X(UINT64, uint64_t)                                                                            \
+    X(FLOAT, float)                                                                                \
+    X(DOUBLE, double)
 
 static value load(redop_type type, const char *at)
 {
