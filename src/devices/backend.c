@@ -57,6 +57,15 @@ int rdp_backend_check_index(const rdp_backend *backend, int index)
     return status;
 }
 
+int rdp_binding_await_input(const rdp_binding *binding, const void *buffer, size_t bytes)
+{
+    const rdp_backend *backend = binding->backend;
+    if (bytes == 0 || backend->synchronous)
+        return REDOP_SUCCESS;
+    return binding->queue ? backend->wait(binding->index, binding->queue)
+                          : backend->await_writers(binding->index, buffer);
+}
+
 static int listing_of(const char *caller, redop_device kind, const rdp_backend **backend)
 {
     *backend = &rdp_cpu_listing;

@@ -41,10 +41,20 @@ typedef struct rdp_backend {
 
     int (*queue_create)(int index, void **queue);
     void (*queue_destroy)(int index, void *queue);
+
+    /* Both waits call rdp_mpi_progress while they last. The second is for all work that the process
+     * has queued anywhere and that could touch buffer; it is NULL if `synchronous`. */
     int (*wait)(int index, void *queue);
+    int (*await_writers)(int index, const void *buffer);
 
     int (*copy)(int index, void *queue, void *to, rdp_space to_space, const void *from,
                 rdp_space from_space, size_t bytes);
+
+    /* Copies `rows` runs of `bytes` each, and writes nothing between them. With more than one row,
+     * each stride is at least `bytes`. */
+    int (*copy_rows)(int index, void *queue, void *to, rdp_space to_space, size_t to_stride,
+                     const void *from, rdp_space from_space, size_t from_stride, size_t bytes,
+                     size_t rows);
 
     /* out = sources[0] (op) (sources[1] (op) (... sources[n - 1])) on whole elements in device
      * memory, for 2 <= n <= RDP_MAX_SOURCES. out may equal the last source; in the value form it
@@ -60,6 +70,11 @@ typedef struct rdp_backend {
 
     /* Whether MPI's messages take this kind's device pointers. NULL if they never do. */
     int (*mpi_takes_device_memory)(bool *takes);
+
+    /* These go round MPI calls that start or complete a message in device memory, for which the MPI
+     * needs the device to be current. They nest. NULL where mpi_takes_device_memory is. */
+    int (*enter)(int index);
+    void (*leave)(void);
 
     /* copy and fold are complete on return, so queues and pinned memory gain nothing. */
     bool synchronous;
@@ -82,5 +97,9 @@ typedef struct rdp_binding {
     bool combines; /* on the device; false if the op only stages through the host */
     void *queue;   /* the caller's, from redop_set_stream */
 } rdp_binding;
+
+/* Call before the first use of a program's buffer, host or device, to read it or to overwrite it.
+ * Waits for the stream that the program named, or else for all that could be writing the buffer. */
+int rdp_binding_await_input(const rdp_binding *binding, const void *buffer, size_t bytes);
 
 #endif

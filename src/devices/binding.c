@@ -1,4 +1,5 @@
 /* Ties ops to accelerators. */
+#include "core/progress.h"
 #include "devices/combine.h"
 #include "devices/cpu/cpu.h"
 #include "devices/staging.h"
@@ -12,8 +13,17 @@ static void unbind(redop_op *op)
     op->device = op->kernel ? &rdp_cpu : NULL;
 }
 
-static const rdp_device combining = {.apply = rdp_combine_on_device, .detach = unbind};
-static const rdp_device staging = {.apply = rdp_combine_staged, .detach = unbind};
+/* MPI may be the caller, also by way of a program's own MPI_Op that calls redop_reduce_local. */
+static int apply(const redop_op *op, const void *in, void *inout, size_t count, MPI_Datatype type)
+{
+    rdp_progress_forbid();
+    int status = op->binding->combines ? rdp_combine_on_device(op, in, inout, count, type)
+                                       : rdp_combine_staged(op, in, inout, count, type);
+    rdp_progress_allow();
+    return status;
+}
+
+static const rdp_device accelerator = {.apply = apply, .detach = unbind};
 
 static int bind(const char *caller, redop_op *op, redop_device kind, int index, bool combines)
 {
@@ -47,7 +57,7 @@ static int bind(const char *caller, redop_op *op, redop_device kind, int index, 
         next.queue = binding->queue;
     *binding = next;
     op->binding = binding;
-    op->device = combines ? &combining : &staging;
+    op->device = &accelerator;
     return REDOP_SUCCESS;
 }
 

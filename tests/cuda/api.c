@@ -15,5 +15,15 @@ RDP_CUDA_CONSTANTS(SAME_VALUE)
                                                                             "version");
 RDP_DRIVER_FUNCTIONS(SAME_FUNCTION)
 RDP_NVRTC_FUNCTIONS(SAME_FUNCTION)
+#if CUDA_VERSION >= 12050
+RDP_NEWER_DRIVER_FUNCTIONS(SAME_FUNCTION)
+#endif
+
+#define SAME_PLACE(field) (offsetof(struct rdp_cu_rows, field) == offsetof(CUDA_MEMCPY2D, field))
+_Static_assert(sizeof(struct rdp_cu_rows) == sizeof(CUDA_MEMCPY2D) && SAME_PLACE(srcMemoryType) &&
+                   SAME_PLACE(srcDevice) && SAME_PLACE(srcPitch) && SAME_PLACE(dstMemoryType) &&
+                   SAME_PLACE(dstDevice) && SAME_PLACE(dstPitch) && SAME_PLACE(WidthInBytes) &&
+                   SAME_PLACE(Height),
+               "a strided copy");
 
 _Static_assert(sizeof(CUipcMemHandle) == 64 && _Alignof(CUipcMemHandle) == 1, "an IPC handle");

@@ -2,8 +2,10 @@
 #include "core/objects.h"
 #include "core/settings.h"
 #include "devices/cuda/context.h"
+#include "devices/cuda/copy.h"
 #include "devices/cuda/memory.h"
 #include "devices/cuda/program.h"
+#include "devices/cuda/wait.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -46,48 +48,6 @@ static void queue_destroy(int index, void *queue)
         RDP_CU_DESTROY(index, cuStreamDestroy, queue);
 }
 
-static int wait(int index, void *queue)
-{
-    int status;
-    RDP_CU_ON(status, index, cuStreamSynchronize, queue);
-    return status;
-}
-
-/* The driver refuses host memory of which only a part is pinned, and cannot say where a pinned part
- * begins. So what it refuses is halved, down to the byte that is at fault if one is. */
-static rdp_cu_enum copy_in_parts(rdp_cu_stream stream, rdp_cu_address to, rdp_cu_address from,
-                                 size_t bytes)
-{
-    for (size_t done = 0, part = bytes; done < bytes;) {
-        rdp_cu_enum result = rdp_cu.cuMemcpyAsync(to + done, from + done, part, stream);
-        if (result == RDP_CUDA_ERROR_INVALID_VALUE && part > 1) {
-            part /= 2;
-            continue;
-        }
-        if (result)
-            return result;
-        done += part;
-        part = 2 * part < bytes - done ? 2 * part : bytes - done;
-    }
-    return 0;
-}
-
-static int copy(int index, void *queue, void *to, rdp_space to_space, const void *from,
-                rdp_space from_space, size_t bytes)
-{
-    /* The driver tells the spaces from the addresses, for managed and imported memory too. */
-    (void)to_space;
-    (void)from_space;
-    if (bytes == 0)
-        return REDOP_SUCCESS;
-    int status = rdp_cuda_enter(index);
-    if (status)
-        return status;
-    rdp_cu_enum result = copy_in_parts(queue, rdp_cuda_address(to), rdp_cuda_address(from), bytes);
-    rdp_cuda_leave();
-    return rdp_cuda_result(result, "cuMemcpyAsync");
-}
-
 static bool mpi_says_it_takes_cuda(void)
 {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
@@ -125,11 +85,15 @@ const rdp_backend rdp_cuda_backend = {
     .release = rdp_cuda_release,
     .queue_create = queue_create,
     .queue_destroy = queue_destroy,
-    .wait = wait,
-    .copy = copy,
+    .wait = rdp_cuda_wait,
+    .await_writers = rdp_cuda_await_writers,
+    .copy = rdp_cuda_copy,
+    .copy_rows = rdp_cuda_copy_rows,
     .fold = rdp_cuda_fold,
     .export_memory = rdp_cuda_export,
     .import_memory = rdp_cuda_import,
     .close_import = rdp_cuda_close_import,
     .mpi_takes_device_memory = mpi_takes_device_memory,
+    .enter = rdp_cuda_enter,
+    .leave = rdp_cuda_leave,
 };

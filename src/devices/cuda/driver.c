@@ -28,6 +28,7 @@ static int load(rdp_cuda_driver *table)
     if (missing)
         return RDP_FAIL(REDOP_ERR_NO_DEVICE,
                         "the NVIDIA driver has no %s: install one for CUDA 12 or later", missing);
+    RDP_NEWER_DRIVER_FUNCTIONS(RDP_CUDA_BIND)
     return REDOP_SUCCESS;
 }
 

@@ -9,6 +9,7 @@
 
 typedef struct rdp_cuda_driver {
     RDP_DRIVER_FUNCTIONS(RDP_CUDA_MEMBER)
+    RDP_NEWER_DRIVER_FUNCTIONS(RDP_CUDA_MEMBER)
     int version; /* 1000 * major + 10 * minor */
     int device_count;
 } rdp_cuda_driver;

@@ -144,6 +144,24 @@ static int copy(int index, void *queue, void *to, rdp_space to_space, const void
     return REDOP_SUCCESS;
 }
 
+static int copy_rows(int index, void *queue, void *to, rdp_space to_space, size_t to_stride,
+                     const void *from, rdp_space from_space, size_t from_stride, size_t bytes,
+                     size_t rows)
+{
+    if (bytes == 0 || rows <= 1 || (to_stride == bytes && from_stride == bytes))
+        return copy(index, queue, to, to_space, from, from_space, bytes * rows);
+    const rdp_openmp *openmp = rdp_openmp_get();
+    int host = openmp->initial_device();
+    const size_t volume[] = {rows, bytes}, origin[] = {0, 0};
+    const size_t to_shape[] = {rows, to_stride}, from_shape[] = {rows, from_stride};
+    if (openmp->copy_box(to, from, 1, 2, volume, origin, origin, to_shape, from_shape,
+                         to_space == RDP_SPACE_HOST ? host : index,
+                         from_space == RDP_SPACE_HOST ? host : index) != 0)
+        return RDP_FAIL(REDOP_ERR_DEVICE,
+                        "omp_target_memcpy_rect of %zu rows failed on MIC device %d", rows, index);
+    return REDOP_SUCCESS;
+}
+
 /* Folds from the last source to the first. What is folded so far lies in `partial`, which is none
  * of the sources still to come; the last step goes to out. */
 static int fold_through(int index, const rdp_kernel *kernel, const void *const *sources, int n,
@@ -195,6 +213,7 @@ const rdp_backend rdp_mic_backend = {
     .queue_destroy = destroy_queue,
     .wait = wait_for,
     .copy = copy,
+    .copy_rows = copy_rows,
     .fold = fold,
     .synchronous = true,
 };

@@ -41,7 +41,8 @@ static bool resolve_all(void *library, rdp_openmp *openmp)
            resolve(library, "omp_get_initial_device", &openmp->initial_device) &&
            resolve(library, "omp_target_alloc", &openmp->allocate) &&
            resolve(library, "omp_target_free", &openmp->release) &&
-           resolve(library, "omp_target_memcpy", &openmp->copy);
+           resolve(library, "omp_target_memcpy", &openmp->copy) &&
+           resolve(library, "omp_target_memcpy_rect", &openmp->copy_box);
 }
 
 static int explain_no_devices(bool is_llvm)

@@ -11,6 +11,10 @@ typedef struct rdp_openmp {
     void (*release)(void *pointer, int device);
     int (*copy)(void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset,
                 int to_device, int from_device);
+    int (*copy_box)(void *to, const void *from, size_t element_size, int dimensions,
+                    const size_t *volume, const size_t *to_offsets, const size_t *from_offsets,
+                    const size_t *to_shape, const size_t *from_shape, int to_device,
+                    int from_device);
 } rdp_openmp;
 
 /* Finds a runtime that has devices, and keeps it loaded. object is a dlopen handle whose libraries

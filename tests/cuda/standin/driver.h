@@ -61,6 +61,7 @@ typedef struct work {
     struct work *older, *newer;
     CUcontext context;
     CUstream stream;
+    unsigned long serial;
     bool due;
 } work;
 

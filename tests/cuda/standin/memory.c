@@ -259,6 +259,9 @@ CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *size, CUdeviceptr addre
 static void answer(const allocation *a, CUpointer_attribute question, void *to)
 {
     switch (question) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        *(CUcontext *)to = a && a->kind != POOLED ? a->made.context : NULL;
+        break;
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         *(unsigned *)to = !a ? 0 : a->kind == HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
         break;

@@ -29,7 +29,11 @@ STANDIN_CONTROL void standin_fail(const char *function, int after, int code);
  * cuMemcpyAsync from a device to the host is also a cuMemcpyDtoHAsync. */
 STANDIN_CONTROL long standin_calls(const char *function);
 
-/* Allocations, imports, streams, modules and holds on contexts. */
+/* Queued work cannot end while is_open gives 0, and to block on it then ends the process. NULL
+ * takes the gate away. */
+STANDIN_CONTROL void standin_gate(int (*is_open)(void));
+
+/* Allocations, imports, streams, events, modules and holds on contexts. */
 STANDIN_CONTROL long standin_live(void);
 
 #endif

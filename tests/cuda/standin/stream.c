@@ -1,6 +1,8 @@
 /* Streams and copies. Work runs as late as CUDA allows, so a missing wait gives a wrong result. */
 #include "driver.h"
+#include "standin.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +14,18 @@ struct CUstream_st {
 
 static CUstream streams;
 static work *oldest, *newest;
+static unsigned long submissions;
+static int (*gate)(void);
+
+void standin_gate(int (*is_open)(void))
+{
+    gate = is_open;
+}
+
+static bool is_held_back(void)
+{
+    return gate && !gate();
+}
 
 /* The per-thread default stream is modelled as one blocking stream for all threads. */
 static bool is_blocking(CUstream stream)
@@ -38,6 +52,8 @@ static void run_due(void)
         newer = item->newer;
         if (!item->due)
             continue;
+        if (is_held_back())
+            violation("the caller blocks on work that cannot end until it returns");
         *(item->older ? &item->older->newer : &oldest) = newer;
         *(newer ? &newer->older : &newest) = item->older;
         if (!item->context->fault)
@@ -56,21 +72,21 @@ CUresult stream_submit(CUstream stream, work *item)
         free(item);
         return result;
     }
-    *item = (work){item->run, newest, NULL, current_context(), stream, false};
+    *item = (work){item->run, newest, NULL, current_context(), stream, ++submissions, false};
     *(newest ? &newest->newer : &oldest) = item;
     newest = item;
     return CUDA_SUCCESS;
 }
 
-CUresult stream_finish(CUstream stream)
+/* Marks the work that a wait for the stream needs, and says whether there is any. */
+static bool mark_stream(CUstream stream)
 {
-    CUresult result = check_stream(&stream);
-    if (result)
-        return result;
+    bool any = false;
     /* Going back in time: a blocking stream's work follows the default stream's, and that follows
      * every blocking stream's. */
     bool follows_default = !stream, follows_blocking = !stream;
     for (work *item = newest; item; item = item->older) {
+        item->due = false;
         if (item->context != current_context())
             continue;
         if (!item->stream) {
@@ -80,9 +96,84 @@ CUresult stream_finish(CUstream stream)
             item->due = item->stream == stream || (follows_blocking && is_blocking(item->stream));
             follows_default |= item->due && is_blocking(item->stream);
         }
+        any |= item->due;
     }
+    return any;
+}
+
+CUresult stream_finish(CUstream stream)
+{
+    CUresult result = check_stream(&stream);
+    if (result)
+        return result;
+    mark_stream(stream);
     run_due();
     return current_context()->fault;
+}
+
+/* Marked work ends only after many looks, so a caller that polls goes through all of its loop. */
+static CUresult look(CUcontext context)
+{
+    enum { LOOKS = 40 };
+    static _Thread_local unsigned looks;
+    if (is_held_back() || ++looks % LOOKS != 0)
+        return CUDA_ERROR_NOT_READY;
+    run_due();
+    return context->fault;
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
+    CALL(NEEDS_CONTEXT);
+    CUresult result = check_stream(&stream);
+    return result || !mark_stream(stream) ? result : look(current_context());
+}
+
+struct CUevent_st {
+    owner made;
+    unsigned long last; /* the serial number of the last work that it follows */
+};
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    CALL(NEEDS_CONTEXT);
+    if (flags != CU_EVENT_DISABLE_TIMING)
+        violation("only events without timing are modelled");
+    *event = allocate_zeroed(sizeof **event);
+    (*event)->made = own();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    CALL(NEEDS_INIT);
+    disown(event->made, "an event");
+    free(event);
+    return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION < 12050
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+#endif
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    CALL(NEEDS_INIT);
+    if (event->made.id != context->id)
+        return CUDA_ERROR_INVALID_HANDLE;
+    event->last = submissions;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    CALL(NEEDS_INIT);
+    bool any = false;
+    for (work *item = newest; item; item = item->older) {
+        item->due = item->context == event->made.context && item->serial <= event->last;
+        any |= item->due;
+    }
+    return any ? look(event->made.context) : event->made.context->fault;
 }
 
 void context_finish(CUcontext context)
@@ -247,6 +338,48 @@ COPIES(cuMemcpy, CUdeviceptr, EITHER, CUdeviceptr, EITHER)
 COPIES(cuMemcpyHtoD, CUdeviceptr, ON_DEVICE, const void *, ON_HOST)
 COPIES(cuMemcpyDtoH, void *, ON_HOST, CUdeviceptr, ON_DEVICE)
 COPIES(cuMemcpyDtoD, CUdeviceptr, ON_DEVICE, CUdeviceptr, ON_DEVICE)
+
+typedef struct rows_transfer {
+    work item;
+    CUDA_MEMCPY2D shape;
+} rows_transfer;
+
+static void run_rows(work *item)
+{
+    const CUDA_MEMCPY2D *shape = &((rows_transfer *)item)->shape;
+    char *to, *from;
+    memory_resolve(shape->dstDevice, 1, &to);
+    memory_resolve(shape->srcDevice, 1, &from);
+    for (size_t i = 0; i < shape->Height; i++)
+        memcpy(to + i * shape->dstPitch, from + i * shape->srcPitch, shape->WidthInBytes);
+}
+
+static bool rows_fit(CUdeviceptr address, size_t pitch, const CUDA_MEMCPY2D *shape)
+{
+    return pitch >= shape->WidthInBytes && pitch <= INT_MAX &&
+           fits(address, (shape->Height - 1) * pitch + shape->WidthInBytes, EITHER);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *shape, CUstream stream)
+{
+    CALL(NEEDS_CONTEXT);
+    if (shape->srcMemoryType != CU_MEMORYTYPE_UNIFIED ||
+        shape->dstMemoryType != CU_MEMORYTYPE_UNIFIED || shape->srcXInBytes || shape->srcY ||
+        shape->dstXInBytes || shape->dstY || !shape->Height || !shape->WidthInBytes)
+        violation("only strided copies of some bytes between unified addresses are modelled");
+    if (!rows_fit(shape->dstDevice, shape->dstPitch, shape) ||
+        !rows_fit(shape->srcDevice, shape->srcPitch, shape))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (memory_resolve(shape->srcDevice, 1, NULL) == DEVICE &&
+        memory_resolve(shape->dstDevice, 1, NULL) != DEVICE) {
+        CUresult result = call_counts_as("cuMemcpyDtoHAsync");
+        if (result)
+            return result;
+    }
+    rows_transfer *job = allocate_zeroed(sizeof *job);
+    *job = (rows_transfer){.item.run = run_rows, .shape = *shape};
+    return stream_submit(stream, &job->item);
+}
 
 static CUresult fill(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
 {
