@@ -1,8 +1,8 @@
 #include "about.h"
-#include "device.h"
-#include "failure.h"
-#include "machine.h"
-#include "variants.h"
+#include "devices/device.h"
+#include "support/failure.h"
+#include "support/machine.h"
+#include "variants/variants.h"
 
 #include <stdio.h>
 

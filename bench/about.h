@@ -2,7 +2,7 @@
 #ifndef BENCH_ABOUT_H
 #define BENCH_ABOUT_H
 
-#include "options.h"
+#include "command_line/options.h"
 
 bool print_about(request wanted);
 

@@ -1,10 +1,10 @@
 /* redop-bench: docs/benchmark.md has the method. */
 #include "about.h"
-#include "buffers.h"
-#include "device.h"
-#include "failure.h"
-#include "report.h"
-#include "util.h"
+#include "devices/device.h"
+#include "measuring/buffers.h"
+#include "reports/output.h"
+#include "support/failure.h"
+#include "support/util.h"
 
 #include <stdlib.h>
 #include <unistd.h>

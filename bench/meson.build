@@ -1,23 +1,33 @@
 jansson_dep = dependency('jansson', version: '>= 2.8', required: get_option('json'))
 
 # The hand-written baselines get their flags here, whatever the build type.
-bench_tuned = static_library('bench_tuned', 'functions.c', 'totals.c',
+bench_tuned = static_library('bench_tuned', 'workloads/functions.c', 'variants/totals.c',
   dependencies: redop_dep,
   override_options: ['optimization=3', 'b_sanitize=none'],
 )
-bench_untuned = static_library('bench_untuned', 'functions.c',
+bench_untuned = static_library('bench_untuned', 'workloads/functions.c',
   c_args: '-DUNTUNED',
   dependencies: redop_dep,
   override_options: ['optimization=2'],
 )
 
-bench_sources = files('about.c', 'buffers.c', 'calls.c', 'csv.c', 'data.c', 'failure.c', 'fields.c',
-                      'kernels.c', 'machine.c', 'main.c', 'measure.c', 'memory.c', 'operations.c',
-                      'options.c', 'report.c', 'statistics.c', 'table.c', 'variants.c', 'device.c', 'cuda.c', 'mic.c')
+# Each folder calls only those above it in this list.
+bench_sources = files(
+  'support/failure.c', 'support/machine.c',
+  'workloads/kernels.c', 'workloads/operations.c',
+  'command_line/options.c',
+  'devices/cuda.c', 'devices/device.c', 'devices/memory.c', 'devices/mic.c',
+  'variants/calls.c', 'variants/device_calls.c', 'variants/variants.c',
+  'measuring/buffers.c', 'measuring/data.c', 'measuring/measure.c', 'measuring/statistics.c',
+  'measuring/terms.c',
+  'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',
+  'about.c', 'main.c',
+)
+bench_include = include_directories('.')
 bench_module_dir = get_option('libdir') / 'redop'
 bench_args = ['-DMODULE_DIR="' + way_to_prefix['bindir'] / bench_module_dir + '"']
 if jansson_dep.found()
-  bench_sources += files('json.c')
+  bench_sources += files('reports/json.c')
   bench_args += '-DHAVE_JANSSON'
 endif
 
@@ -32,9 +42,11 @@ redop_bench = executable('redop-bench', bench_sources,
 # Only --device mic loads this, so redop-bench itself needs neither clang nor OpenMP.
 if mic_found
   bench_offload_objects = []
-  foreach name : ['kernels', 'offload']
-    bench_offload_objects += custom_target(input: name + '.c', output: name + '-mic.o',
-                                           depfile: name + '-mic.d', command: mic_compile)
+  foreach source : ['workloads/kernels.c', 'devices/offload.c']
+    bench_offload_objects += custom_target(input: source, output: '@BASENAME@-mic.o',
+      depfile: '@BASENAME@-mic.d',
+      command: mic_compile + ['-I' + meson.current_source_dir()],
+    )
   endforeach
   bench_offload = custom_target(input: bench_offload_objects, output: 'redop-bench-mic.so',
     command: mic_link,
@@ -44,7 +56,8 @@ if mic_found
   )
 endif
 
-install_data('redop-plot', 'redop-sweep', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+install_data('tools/redop-plot', 'tools/redop-sweep', install_dir: get_option('bindir'),
+             install_mode: 'rwxr-xr-x')
 install_man('redop-bench.1')
 
 subdir('cxx')

@@ -1,4 +1,4 @@
-#include "../../bench/statistics.h"
+#include "../../bench/measuring/statistics.h"
 
 #include <harness.h>
 #include <math.h>

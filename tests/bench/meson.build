@@ -1,4 +1,4 @@
-bench_estimates = executable('estimates', 'estimates.c', '../../bench/statistics.c',
+bench_estimates = executable('estimates', 'estimates.c', '../../bench/measuring/statistics.c',
                              dependencies: harness_dep)
 test('bench-estimates', launch, args: ['1', bench_estimates], suite: ['bench', 'once'], timeout: 60)
 

@@ -16,7 +16,7 @@ from toolbox import ROOT
 
 CSV_SAMPLE = ROOT / "tests/bench/samples/version-1.csv"
 JSON_SAMPLE = ROOT / "tests/bench/samples/version-1.json"
-PLOT = runpy.run_path(str(ROOT / "bench/redop-plot"), run_name="redop_plot")
+PLOT = runpy.run_path(str(ROOT / "bench/tools/redop-plot"), run_name="redop_plot")
 needs_matplotlib = unittest.skipUnless(importlib.util.find_spec("matplotlib"), "no matplotlib")
 
 
@@ -131,7 +131,7 @@ class Drawing(BenchTest):
         path = f"{self.folder}:{os.path.dirname(os.environ['BENCH'])}:{os.environ['PATH']}"
         job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "3", "SLURM_NTASKS_PER_NODE": "1"}
         arguments = f"{QUICK} --sizes 8 --variants kernel --collective allreduce".split()
-        command = [ROOT / "bench/redop-sweep", *arguments]
+        command = [ROOT / "bench/tools/redop-sweep", *arguments]
         environment = os.environ | job | {"PATH": path}
         subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, check=True)
         asked = (self.folder / "asked").read_text().splitlines()

@@ -12,7 +12,7 @@
 
 /* For its table, so that a kernel added there is compiled here. */
 #define record bench_record
-#include "../../bench/kernels.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../bench/workloads/kernels.c" /* NOLINT(bugprone-suspicious-include) */
 #undef record
 
 #include <dlfcn.h>

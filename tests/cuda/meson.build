@@ -53,7 +53,8 @@ endforeach
 
 # Only the kernels' text is used, so their CPU loops need no optimising.
 cuda_compile = executable('cuda_compile', 'compile.c', 'examples.c', '../../bench/cxx/c_kernels.c',
-                          link_with: device_kernels, include_directories: private_include,
+                          link_with: device_kernels,
+                          include_directories: [private_include, bench_include],
                           dependencies: [harness_dep, dl_dep, cuda_headers_dep],
                           c_args: '-ffunction-sections', link_args: '-Wl,--gc-sections',
                           override_options: ['optimization=0', 'debug=false'])

@@ -24,9 +24,12 @@ ALLOWED = {
     "src/preload": COLL,
     "src/fortran": COLL,
     "offload": {"include"},
-    "bench": {"include"},
     "examples": {"include"},
 }
+# Each of the benchmark's folders may include those before it.
+BENCH = ["support", "workloads", "command_line", "devices", "variants", "measuring", "reports"]
+BENCH_LAYERS = ["include", *(f"bench/{folder}" for folder in BENCH), "bench"]
+ALLOWED |= {folder: set(BENCH_LAYERS[:i]) for i, folder in enumerate(BENCH_LAYERS)}
 
 
 def layer(path):
@@ -36,7 +39,8 @@ def layer(path):
 
 def included_by(path):
     for name in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(), re.M):
-        places = (path.parent, ROOT / "include", ROOT / "src", ROOT / "trampolines")
+        top = ROOT / path.relative_to(ROOT).parts[0]
+        places = (path.parent, top, ROOT / "include", ROOT / "src", ROOT / "trampolines")
         if found := [place / name for place in places if (place / name).is_file()]:
             yield found[0].resolve()
 

@@ -1,0 +1,389 @@
+#include "options.h"
+#include "support/failure.h"
+#include "support/machine.h"
+#include "support/util.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+const char *const collective_names[] = {"reduce", "allreduce", "reduce_scatter_block",
+                                        "reduce_local", NULL};
+const char *const buffer_names[] = {"hot", "rotate", "fresh", NULL};
+const char *const mode_names[] = {"latency", "throughput", NULL};
+const char *const device_names[] = {"cpu", "cuda", "mic", NULL};
+static const char *const format_names[] = {"table", "csv", "json", NULL};
+
+enum { DEFAULT_SMALLEST = 8, DEFAULT_LARGEST = 64 << 20, UNSET = -1 };
+
+enum {
+    OPT_COLLECTIVE = UCHAR_MAX + 1,
+    OPT_OP,
+    OPT_TYPE,
+    OPT_VARIANTS,
+    OPT_BASELINE,
+    OPT_DEVICE,
+    OPT_ROOT,
+    OPT_IN_PLACE,
+    OPT_SIZES,
+    OPT_COUNTS,
+    OPT_TIME,
+    OPT_BUFFERS,
+    OPT_MODE,
+    OPT_FORMAT,
+    OPT_PROGRESS,
+    OPT_INFO,
+    OPT_VERSION
+};
+
+static const struct {
+    int key;
+    const char *name, *value, *help;
+} flags[] = {
+    {OPT_COLLECTIVE, "collective", "NAME",
+     "reduce*, allreduce, reduce_scatter_block, reduce_local"},
+    {OPT_OP, "op", "NAME", "sum*, or another of the ops below"},
+    {OPT_TYPE, "type", "NAME", "one of the op's types; its first*"},
+    {OPT_VARIANTS, "variants", "LIST", "some of the variants below, or all"},
+    {OPT_BASELINE, "baseline", "NAME", "the variant that the others are compared with"},
+    {OPT_DEVICE, "device", "KIND", "cpu*, cuda, mic"},
+    {OPT_ROOT, "root", "RANK", "of reduce; 0*"},
+    {OPT_IN_PLACE, "in-place", NULL, "pass MPI_IN_PLACE"},
+    {'m', "message-size", "MIN:MAX", "bytes, doubling; 8:64M*"},
+    {OPT_SIZES, "sizes", "LIST", "bytes, such as 8,4096,32k,1MiB"},
+    {OPT_COUNTS, "counts", "LIST", "the same in elements"},
+    {'i', "iterations", "N", "timings of each variant at each size"},
+    {'x', "warmup", "N", "untimed calls before them"},
+    {OPT_TIME, "time", "SECONDS", "the budget for each size, without -i; 0.75*"},
+    {OPT_BUFFERS, "buffers", "USE", "hot*, rotate (past the cache), fresh (rewritten)"},
+    {OPT_MODE, "mode", "MODE", "latency* (one call), throughput (back to back)"},
+    {OPT_FORMAT, "format", "FORMAT", "table, csv, json; by FILE's ending*"},
+    {'o', "output", "FILE", "write the results there, and the table to stdout"},
+    {OPT_PROGRESS, "progress", NULL, "show progress on stderr even if it is no terminal"},
+    {OPT_INFO, "info", NULL, "describe this build and its devices"},
+    {OPT_VERSION, "version", NULL, "print the version"},
+    {'h', "help", NULL, "print this text"},
+};
+
+/* What cannot be read until the whole command line has been seen. */
+typedef struct {
+    const char *op, *type, *sizes; /* the last two may be NULL */
+    int sizes_key, collective, format;
+    bool root;
+} deferred;
+
+void print_option_help(void)
+{
+    for (size_t i = 0; i < LENGTH(flags); i++) {
+        char letter[] = {'-', (char)flags[i].key, ',', '\0'}, usage[32];
+        snprintf(usage, sizeof usage, "%s %s", flags[i].name, flags[i].value ? flags[i].value : "");
+        printf("  %3s --%-21s %s\n", flags[i].key <= UCHAR_MAX ? letter : "", usage, flags[i].help);
+    }
+}
+
+static const char *flag_name(int key)
+{
+    for (size_t i = 0; i < LENGTH(flags); i++)
+        if (flags[i].key == key)
+            return flags[i].name;
+    return NULL;
+}
+
+static int find_name(const char *text, const char *const *names)
+{
+    for (int i = 0; names[i]; i++)
+        if (strcasecmp(text, names[i]) == 0)
+            return i;
+    return UNSET;
+}
+
+/* Reads optarg. After a failure it clears *ok, and its result is harmless. */
+static int read_choice(int key, const char *const *names, bool *ok)
+{
+    int choice = find_name(optarg, names);
+    if (choice != UNSET)
+        return choice;
+    char list[128] = "";
+    for (int i = 0; names[i]; i++)
+        add_to_list(list, sizeof list, names[i]);
+    *ok = fail("unknown --%s %s: choose from %s", flag_name(key), optarg, list);
+    return 0;
+}
+
+static long read_number(int key, long least, long most, bool *ok)
+{
+    char *end;
+    errno = 0;
+    long number = strtol(optarg, &end, 10);
+    if (errno || end == optarg || *end || number < least || number > most)
+        *ok = fail("--%s is \"%s\": give a whole number from %ld to %ld", flag_name(key), optarg,
+                   least, most);
+    return number;
+}
+
+static double read_seconds(bool *ok)
+{
+    char *end;
+    double seconds = strtod(optarg, &end);
+    if (*end || !(seconds > 0 && seconds <= 3600))
+        *ok = fail("--time is \"%s\": give seconds, above 0 and up to 3600", optarg);
+    return seconds;
+}
+
+/* A number, then perhaps k, M, G or T with B or iB. As in OSU, a k is always 1024. */
+static bool read_size(const char *text, size_t length, size_t *size)
+{
+    const char *start = text + strspn(text, " ");
+    char *rest;
+    double value = strtod(start, &rest);
+    bool decimal = isdigit((unsigned char)*start) && strcspn(start, "xX") >= (size_t)(rest - start);
+    rest += strspn(rest, " ");
+    static const char units[] = "kmgt";
+    const char *unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
+    if (unit) {
+        value = ldexp(value, 10 * (int)(unit - units + 1));
+        rest += strncasecmp(rest + 1, "ib", 2) == 0 ? 2 : 1;
+    }
+    rest += *rest == 'b' || *rest == 'B';
+    rest += strspn(rest, " ");
+    if (!decimal || rest != text + length || value < 1 || value != floor(value))
+        return fail("\"%.*s\" is no size: write a whole number above 0, such as 4096, 4k or 1MiB",
+                    (int)length, text);
+    if (value > 0x1p50)
+        return fail("the size %.*s is beyond any machine's memory", (int)length, text);
+    *size = (size_t)value;
+    return true;
+}
+
+static bool add_size(options *chosen, size_t bytes)
+{
+    const operation *op = chosen->operation;
+    if (bytes % op->size)
+        return fail("%zu bytes is no whole number of elements: those of --op %s --type %s have %zu "
+                    "bytes (--counts takes elements)",
+                    bytes, op->op, op->type, op->size);
+    size_t place = 0;
+    while (place < chosen->size_count && chosen->sizes[place] < bytes)
+        place++;
+    if (place < chosen->size_count && chosen->sizes[place] == bytes)
+        return true;
+    if (chosen->size_count == MAX_SIZES)
+        return fail("a run takes at most %d sizes", MAX_SIZES);
+    memmove(&chosen->sizes[place + 1], &chosen->sizes[place],
+            (chosen->size_count++ - place) * sizeof(size_t));
+    chosen->sizes[place] = bytes;
+    return true;
+}
+
+static bool read_size_list(options *chosen, const char *list, size_t unit)
+{
+    for (;; list++) {
+        size_t length = strcspn(list, ","), size = 0;
+        if (!read_size(list, length, &size) || !add_size(chosen, size * unit))
+            return false;
+        list += length;
+        if (!*list)
+            return true;
+    }
+}
+
+/* MIN:MAX, MIN:, :MAX or MAX. */
+static bool read_size_range(options *chosen, const char *range)
+{
+    size_t first = larger(DEFAULT_SMALLEST, chosen->operation->size), last = DEFAULT_LARGEST;
+    const char *colon = strchr(range, ':'), *max = colon ? colon + 1 : range;
+    bool has_min = colon && colon > range;
+    if (has_min && !read_size(range, (size_t)(colon - range), &first))
+        return false;
+    if (colon && !*max)
+        last = larger(last, first);
+    else if (!read_size(max, strlen(max), &last))
+        return false;
+    if (!has_min)
+        first = smaller(first, last);
+    if (first > last)
+        return fail("-m %s is reversed: give the smaller size first", range);
+    for (size_t bytes = first; bytes <= last; bytes *= 2)
+        if (!add_size(chosen, bytes))
+            return false;
+    return true;
+}
+
+static bool read_flag(int key, options *chosen, deferred *later)
+{
+    bool ok = true;
+    switch (key) {
+    case OPT_COLLECTIVE:
+        later->collective = read_choice(key, collective_names, &ok);
+        break;
+    case OPT_OP:
+        later->op = optarg;
+        break;
+    case OPT_TYPE:
+        later->type = optarg;
+        break;
+    case OPT_VARIANTS:
+        chosen->variants = optarg;
+        break;
+    case OPT_BASELINE:
+        chosen->baseline = optarg;
+        break;
+    case OPT_DEVICE:
+        chosen->device = read_choice(key, device_names, &ok);
+        break;
+    case OPT_ROOT:
+        chosen->root = (int)read_number(key, 0, INT_MAX, &ok);
+        later->root = true;
+        break;
+    case OPT_IN_PLACE:
+        chosen->in_place = true;
+        break;
+    case 'm':
+    case OPT_SIZES:
+    case OPT_COUNTS:
+        if (later->sizes && later->sizes_key != key)
+            return fail("give only one of -m, --sizes and --counts");
+        later->sizes = optarg;
+        later->sizes_key = key;
+        break;
+    case 'i':
+        chosen->iterations = read_number(key, 1, MAX_ITERATIONS, &ok);
+        break;
+    case 'x':
+        chosen->warmup = read_number(key, 0, MAX_ITERATIONS, &ok);
+        break;
+    case OPT_TIME:
+        chosen->seconds = read_seconds(&ok);
+        break;
+    case OPT_BUFFERS:
+        chosen->buffers = read_choice(key, buffer_names, &ok);
+        break;
+    case OPT_MODE:
+        chosen->mode = read_choice(key, mode_names, &ok);
+        break;
+    case OPT_FORMAT:
+        later->format = read_choice(key, format_names, &ok);
+        break;
+    case 'o':
+        chosen->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        break;
+    case OPT_PROGRESS:
+        chosen->progress = true;
+        break;
+    case OPT_INFO:
+        chosen->request = SHOW_INFO;
+        break;
+    case OPT_VERSION:
+        chosen->request = SHOW_VERSION;
+        break;
+    default:
+        chosen->request = SHOW_HELP;
+    }
+    return ok;
+}
+
+static bool refuse_flag(int key, const char *argument)
+{
+    if (key == ':')
+        return fail("%s needs a value; see --help", argument);
+    if (flag_name(optopt))
+        return fail("--%s takes no value", flag_name(optopt));
+    if (optopt)
+        return fail("unknown option -%c; see --help", optopt);
+    return fail("unknown option %s; see --help", argument);
+}
+
+static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
+{
+    struct option table[LENGTH(flags) + 1] = {{0}};
+    for (size_t i = 0; i < LENGTH(flags); i++)
+        table[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, flags[i].key};
+    for (int key; (key = getopt_long(argc, argv, "+:m:i:x:o:h", table, NULL)) != -1;) {
+        if (key == '?' || key == ':')
+            return refuse_flag(key, argv[optind - 1]);
+        if (!read_flag(key, chosen, later))
+            return false;
+    }
+    return optind == argc || fail("unexpected argument \"%s\"; see --help", argv[optind]);
+}
+
+static bool settle_collective(options *chosen, const deferred *later)
+{
+    bool exact = chosen->operation->binades;
+    chosen->collective = later->collective != UNSET ? later->collective
+                         : exact                    ? ALLREDUCE
+                                                    : REDUCE;
+    if (exact && (chosen->collective != ALLREDUCE || chosen->in_place))
+        return fail("--op %s is an allreduce to one number: leave out --collective and --in-place",
+                    later->op);
+    if (later->root && chosen->collective != REDUCE)
+        return fail("%s has no --root", collective_names[chosen->collective]);
+    if (chosen->in_place && chosen->collective == REDUCE_LOCAL)
+        return fail("reduce_local has no --in-place");
+    if (chosen->mode == THROUGHPUT && chosen->buffers == FRESH)
+        return fail("--mode throughput leaves no pause for --buffers fresh: use hot or rotate");
+    return true;
+}
+
+static bool settle_format(options *chosen, int format)
+{
+    const char *ending = chosen->output ? strrchr(chosen->output, '.') : NULL;
+    if (format == UNSET && ending)
+        format = find_name(ending + 1, format_names);
+    chosen->format = format == UNSET ? TABLE : format;
+#ifndef HAVE_JANSSON
+    if (chosen->format == JSON)
+        return fail("this build writes no JSON: use --format csv, or rebuild with Jansson");
+#endif
+    return true;
+}
+
+bool parse_options(int argc, char **argv, options *chosen)
+{
+    *chosen = (options){.warmup = UNSET, .seconds = 0.75};
+    deferred later = {.op = "sum", .collective = UNSET, .format = UNSET};
+    if (!read_flags(argc, argv, chosen, &later))
+        return false;
+    if (chosen->request != RUN)
+        return true;
+    chosen->operation = find_operation(later.op, later.type);
+    if (!chosen->operation || !settle_collective(chosen, &later) ||
+        !settle_format(chosen, later.format))
+        return false;
+    chosen->default_sizes = !later.sizes;
+    if (!later.sizes)
+        return read_size_range(chosen, ":");
+    if (later.sizes_key == 'm')
+        return read_size_range(chosen, later.sizes);
+    return read_size_list(chosen, later.sizes,
+                          later.sizes_key == OPT_COUNTS ? chosen->operation->size : 1);
+}
+
+/* MPICH 4.0 and 4.1 read from the address MPI_IN_PLACE, in their algorithm for long vectors. */
+static bool would_crash_mpich(const options *chosen)
+{
+    char mpi[32];
+    name_mpi(mpi, sizeof mpi);
+    return (strstr(mpi, "MPICH Version: 4.0") || strstr(mpi, "MPICH Version: 4.1")) &&
+           chosen->in_place && chosen->root != 0 && chosen->sizes[chosen->size_count - 1] > 2048;
+}
+
+bool fit_options_to_world(options *chosen)
+{
+    if (chosen->root >= world_size)
+        return fail("--root %d is out of range: the ranks are 0 to %d", chosen->root,
+                    world_size - 1);
+    if (would_crash_mpich(chosen))
+        return fail("this MPICH crashes in MPI_Reduce in place above 2 KiB unless the root is 0: "
+                    "use --root 0, or a newer MPICH");
+    /* Each rank sends a block for every rank, and the default's limit is on the whole. */
+    if (chosen->default_sizes && chosen->collective == REDUCE_SCATTER_BLOCK)
+        while (chosen->size_count > 1 &&
+               chosen->sizes[chosen->size_count - 1] * world_size > DEFAULT_LARGEST)
+            chosen->size_count--;
+    return true;
+}

@@ -1,0 +1,47 @@
+/* The command line. */
+#ifndef BENCH_OPTIONS_H
+#define BENCH_OPTIONS_H
+
+#include "workloads/operations.h"
+
+enum { MAX_SIZES = 1024, MAX_ITERATIONS = 10000000 };
+
+typedef enum { RUN, SHOW_HELP, SHOW_VERSION, SHOW_INFO } request;
+typedef enum { REDUCE, ALLREDUCE, REDUCE_SCATTER_BLOCK, REDUCE_LOCAL } collective;
+typedef enum { HOT, ROTATE, FRESH } buffer_use;
+typedef enum { LATENCY, THROUGHPUT } timing_mode;
+typedef enum { TABLE, CSV, JSON } output_format;
+
+extern const char *const collective_names[], *const buffer_names[], *const mode_names[],
+                                                                        *const device_names[];
+
+typedef struct {
+    request request;
+    collective collective;
+    const operation *operation;
+    const char *variants, *baseline; /* NULL for the defaults */
+    redop_device device;
+    int root;
+    bool in_place;
+    buffer_use buffers;
+    timing_mode mode;
+    size_t sizes[MAX_SIZES]; /* bytes, ascending */
+    size_t size_count;
+    bool default_sizes;
+    long iterations; /* 0: as many as the time allows */
+    long warmup;     /* negative: likewise */
+    double seconds;
+    output_format format;
+    const char *output; /* NULL for stdout */
+    bool progress;
+} options;
+
+/* Needs no MPI. */
+bool parse_options(int argc, char **argv, options *chosen);
+
+/* What can be settled only once the number of ranks is known. */
+bool fit_options_to_world(options *chosen);
+
+void print_option_help(void);
+
+#endif
