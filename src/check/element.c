@@ -1,6 +1,7 @@
 #include "check/element.h"
 #include "core/error.h"
 #include "devices/mirror.h"
+#include "devices/recipe.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -59,64 +60,17 @@ static int append_basic(rdp_element_type *element, MPI_Datatype type, size_t siz
     return status;
 }
 
-/* How a datatype was made. A predefined one has no parts. MPI 4's older functions refuse a datatype
- * that came from one of its _c constructors. */
-#if MPI_VERSION >= 4
-typedef MPI_Count tally;
-#else
-typedef int tally;
-#endif
-
-struct recipe {
-    tally integers, addresses, large_counts, parts;
-    int combiner;
-};
-
-struct contents {
-    int *integers;
-    MPI_Aint *addresses;
-    MPI_Count *large_counts;
-    MPI_Datatype *parts;
-};
-
-static int recipe_of(MPI_Datatype type, struct recipe *recipe)
-{
-#if MPI_VERSION >= 4
-    return RDP_MPI(MPI_Type_get_envelope_c, type, &recipe->integers, &recipe->addresses,
-                   &recipe->large_counts, &recipe->parts, &recipe->combiner);
-#else
-    recipe->large_counts = 0;
-    return RDP_MPI(MPI_Type_get_envelope, type, &recipe->integers, &recipe->addresses,
-                   &recipe->parts, &recipe->combiner);
-#endif
-}
-
-static int read_contents(MPI_Datatype type, const struct recipe *recipe, const struct contents *to)
-{
-#if MPI_VERSION >= 4
-    return RDP_MPI(MPI_Type_get_contents_c, type, recipe->integers, recipe->addresses,
-                   recipe->large_counts, recipe->parts, to->integers, to->addresses,
-                   to->large_counts, to->parts);
-#else
-    return RDP_MPI(MPI_Type_get_contents, type, recipe->integers, recipe->addresses, recipe->parts,
-                   to->integers, to->addresses, to->parts);
-#endif
-}
-
 static int append_type(rdp_element_type *element, MPI_Datatype type, size_t bytes);
 
-static int append_struct(rdp_element_type *element, const struct recipe *recipe,
-                         const struct contents *of, size_t count)
+static int append_struct(rdp_element_type *element, const rdp_recipe *recipe, size_t count)
 {
     int status = REDOP_SUCCESS;
-    for (size_t i = 0; i < count * (size_t)recipe->parts && !status; i++) {
-        size_t part = i % (size_t)recipe->parts;
-        MPI_Count size;
-        MPI_Count length =
-            recipe->large_counts ? of->large_counts[part + 1] : of->integers[part + 1];
-        status = RDP_MPI(MPI_Type_size_x, of->parts[part], &size);
+    for (size_t i = 0; i < count * recipe->part_count && !status; i++) {
+        size_t part = i % recipe->part_count;
+        MPI_Count size, length = recipe->predefined ? 1 : recipe->numbers[part + 1];
+        status = RDP_MPI(MPI_Type_size_x, recipe->parts[part], &size);
         if (!status)
-            status = append_type(element, of->parts[part], (size_t)size * (size_t)length);
+            status = append_type(element, recipe->parts[part], (size_t)size * (size_t)length);
     }
     return status;
 }
@@ -125,34 +79,17 @@ static int append_struct(rdp_element_type *element, const struct recipe *recipe,
 static int append_type(rdp_element_type *element, MPI_Datatype type, size_t bytes)
 {
     MPI_Count size;
-    struct recipe recipe;
     int status = RDP_MPI(MPI_Type_size_x, type, &size);
-    if (!status)
-        status = recipe_of(type, &recipe);
     if (status || bytes == 0)
         return status;
-    if (recipe.parts == 0)
-        return append_basic(element, type, (size_t)size, bytes / (size_t)size);
-
-    struct contents of = {calloc((size_t)recipe.integers + 1, sizeof(int)),
-                          calloc((size_t)recipe.addresses + 1, sizeof(MPI_Aint)),
-                          calloc((size_t)recipe.large_counts + 1, sizeof(MPI_Count)),
-                          calloc((size_t)recipe.parts, sizeof(MPI_Datatype))};
-    status = of.integers && of.addresses && of.large_counts && of.parts
-                 ? read_contents(type, &recipe, &of)
-                 : NO_MEMORY();
-    if (!status) {
-        status = recipe.parts == 1 ? append_type(element, of.parts[0], bytes)
-                                   : append_struct(element, &recipe, &of, bytes / (size_t)size);
-        struct recipe inner;
-        for (tally i = 0; i < recipe.parts; i++)
-            if (!recipe_of(of.parts[i], &inner) && inner.parts > 0)
-                MPI_Type_free(&of.parts[i]);
-    }
-    free(of.parts);
-    free(of.large_counts);
-    free(of.addresses);
-    free(of.integers);
+    rdp_recipe recipe;
+    status = rdp_recipe_open(&recipe, type);
+    size_t count = bytes / (size_t)size;
+    if (!status)
+        status = recipe.part_count == 0   ? append_basic(element, type, (size_t)size, count)
+                 : recipe.part_count == 1 ? append_type(element, recipe.parts[0], bytes)
+                                          : append_struct(element, &recipe, count);
+    rdp_recipe_close(&recipe);
     return status;
 }
 

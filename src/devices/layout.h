@@ -14,6 +14,11 @@ typedef struct rdp_layout {
     MPI_Count end;
 } rdp_layout;
 
+typedef struct rdp_run {
+    ptrdiff_t first;
+    size_t bytes;
+} rdp_run;
+
 int rdp_layout_of(MPI_Datatype type, rdp_layout *layout);
 
 /* The elements fill the buffer from its start, with no holes. */

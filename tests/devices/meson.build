@@ -17,3 +17,15 @@ foreach name, ranks : device_runs
   test('devices-cpu-' + name, launch, args: [ranks[0], program], suite: 'devices',
        env: {'TEST_DEVICE': 'cpu', 'TEST_THREADS': '1'}, timeout: 120)
 endforeach
+
+# These call the library's hidden functions.
+internals_dep = declare_dependency(
+  include_directories: [private_include, include_directories('../support')],
+  dependencies: [check_dep, library_deps],
+)
+foreach name : ['typemap']
+  program = executable(name, name + '.c', '../support/harness.c', dependencies: internals_dep,
+                       objects: libredop.extract_all_objects(recursive: true))
+  test('devices-' + name, launch, args: ['1', program], suite: 'devices',
+       env: {'TEST_THREADS': '1'}, timeout: 120)
+endforeach
