@@ -1,8 +1,10 @@
 #include "core/retired.h"
-#include "core/runtime.h"
+#include "core/vendor.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A quick sweep gives up after this many looks that find nothing. */
 enum { QUICK_MISSES = 8, FIRST_BUCKETS = 64 };
@@ -13,6 +15,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_link retired = RDP_LIST_INIT(retired);
 static size_t retired_count;
 static size_t held_count, most_held; /* MPI_Ops of ours that are not known to be dead */
+
+/* Some op's index was of a sort that proves nothing, so freed ops wait for MPI_Finalize. */
+static atomic_bool no_proofs;
 
 static redop_op *first_buckets[FIRST_BUCKETS];
 static redop_op **buckets = first_buckets;
@@ -66,6 +71,14 @@ static bool take_index(MPI_Fint index, rdp_link *dead)
 
 #ifdef OPEN_MPI
 
+/* The index is a place in Open MPI's table of ops, which the op's destructor clears. An ABI wrapper
+ * keeps a table of its own, and has the banner of the MPI under it. */
+static bool index_shows_death(const redop_op *op)
+{
+    (void)op;
+    return rdp_open_mpi_release() != 0;
+}
+
 /* MPI_Op_f2c only reads a table, so it may run under the lock. */
 static bool take_if_vacant(MPI_Fint index, rdp_link *dead)
 {
@@ -96,6 +109,17 @@ static void sweep(bool thorough, rdp_link *dead)
 }
 
 #else
+
+/* MPICH and all that derive from it make a handle from the object's kind and its slot in a pool, so
+ * the handle can come again only with the op's own memory. An ABI wrapper's handles, which it may
+ * reuse at any time, are pointers or small numbers. */
+static bool index_shows_death(const redop_op *op)
+{
+    enum { KIND_SHIFT = 26, KIND_MASK = 0xf, KIND_OP = 6, IN_POOL_SHIFT = 31 };
+    uint32_t bits = (uint32_t)op->index;
+    return sizeof op->mpi_op == sizeof bits && memcmp(&op->mpi_op, &bits, sizeof bits) == 0 &&
+           bits >> IN_POOL_SHIFT && (bits >> KIND_SHIFT & KIND_MASK) == KIND_OP;
+}
 
 static void never_called(void *in, void *inout, int *length, MPI_Datatype *type)
 {
@@ -132,8 +156,9 @@ static void probe(size_t allowed_misses, size_t most_hits, rdp_link *dead)
         any_left = retired_count > 0;
         pthread_mutex_unlock(&lock);
     }
+    /* A probe that MPI will not take back is only a handle that stays out of use. */
     while (drawn > 0)
-        PMPI_Op_free(&probes[--drawn]);
+        (void)PMPI_Op_free(&probes[--drawn]);
     free(many);
 }
 
@@ -165,15 +190,17 @@ static void sweep(bool thorough, rdp_link *dead)
 void rdp_retired_note_created(redop_op *op, rdp_link *dead)
 {
     op->index = MPI_Op_c2f(op->mpi_op);
+    if (!index_shows_death(op))
+        no_proofs = true;
     pthread_mutex_lock(&lock);
-    if (rdp_mpi_is_known())
+    if (!no_proofs)
         take_index(op->index, dead);
     if (++held_count > most_held)
         most_held = held_count;
     pthread_mutex_unlock(&lock);
 }
 
-void rdp_retired_add(redop_op *op, rdp_link *dead)
+int rdp_retired_add(redop_op *op, rdp_link *dead)
 {
     MPI_Op mpi_op = op->mpi_op;
     MPI_Fint index = op->index;
@@ -185,14 +212,15 @@ void rdp_retired_add(redop_op *op, rdp_link *dead)
     put_in_bucket(op);
     retired_count++;
     pthread_mutex_unlock(&lock);
-    MPI_Op_free(&mpi_op);
-    if (rdp_mpi_is_known())
+    int status = RDP_MPI(MPI_Op_free, &mpi_op);
+    if (!status && !no_proofs)
         look_at_freed(index, dead);
+    return status;
 }
 
 void rdp_retired_sweep(bool thorough, rdp_link *dead)
 {
-    if (rdp_mpi_is_known())
+    if (!no_proofs)
         sweep(thorough, dead);
 }
 

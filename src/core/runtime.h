@@ -1,4 +1,4 @@
-/* The library's view of MPI's life: whether it runs, which one it is, and when it ends. */
+/* The library's view of MPI's life: whether it runs, and when it ends. */
 #ifndef RDP_RUNTIME_H
 #define RDP_RUNTIME_H
 
@@ -26,8 +26,9 @@ static inline int rdp_runtime_require(const char *caller)
 /* MPI takes calls now. */
 bool rdp_mpi_usable(void);
 
-/* The MPI that runs is Open MPI or MPICH itself, not a derivative or an ABI wrapper. */
-bool rdp_mpi_is_known(void);
+/* A symbol of the loaded MPI or of a library that it needs, even under RTLD_LOCAL. NULL if there is
+ * none. A definition that would take a linked call, such as the program's own, comes first. */
+void *rdp_mpi_symbol(const char *name);
 
 /* Has MPI_Finalize call hook once, newest first within a stage, however often it is given. */
 void rdp_at_finalize(rdp_stage stage, void (*hook)(void));
