@@ -156,7 +156,8 @@ typedef enum redop_device {
 
 /* Says where a kernel op combines. On the CPU it takes host memory only. On CUDA it takes host and
  * device pointers, and tells them apart itself. On MIC it takes host memory and registered device
- * memory. After a failure the op stays where it was. */
+ * memory. A kernel too large for CUDA, or a combine that finds the device's memory full, is staged
+ * through the host. After a failure the op stays where it was. */
 REDOP_API int redop_set_device(redop_op *op, redop_device kind, int index);
 
 /* Lets an op that combines on the host take this device's memory too, by copying it to the host and
@@ -164,7 +165,8 @@ REDOP_API int redop_set_device(redop_op *op, redop_device kind, int index);
 REDOP_API int redop_set_staging(redop_op *op, redop_device kind, int index);
 
 /* Orders the op's work after what is queued on this CUstream or cudaStream_t, which stays the
- * caller's. NULL is the default stream. Results are complete when a reduction returns. */
+ * caller's. With NULL, the default, the op waits for every stream. Results are complete when a
+ * reduction returns. */
 REDOP_API int redop_set_stream(redop_op *op, void *stream);
 
 /* How many devices of a kind there are. With none it returns REDOP_ERR_NO_DEVICE, and

@@ -5,6 +5,8 @@
 
 #include "devices/kernel.h"
 
+#include <pthread.h>
+
 /* The most sources that one fold takes. */
 #define RDP_MAX_SOURCES 8
 
@@ -30,8 +32,10 @@ typedef struct rdp_backend {
     int (*describe)(int index, char *name, size_t size);
 
     /* Readies a device until MPI_Finalize. kernel is NULL for an op that only stages. On success
-     * *program is what `fold` needs, valid while the kernel op lives. */
+     * *program is what `fold` needs, until it is closed. REDOP_ERR_LIMIT says that the kernel is
+     * too large for the device. close may be NULL, and calls neither MPI nor the device. */
     int (*open)(int index, const rdp_kernel *kernel, void **program);
+    void (*close)(void *program);
 
     /* Whose memory this is. An error if it is another device's and out of this one's reach. */
     int (*locate)(int index, const void *pointer, size_t bytes, rdp_space *space);
@@ -43,9 +47,9 @@ typedef struct rdp_backend {
     void (*queue_destroy)(int index, void *queue);
 
     /* Both waits call rdp_mpi_progress while they last. The second is for all work that the process
-     * has queued anywhere and that could touch buffer; it is NULL if `synchronous`. */
+     * has queued anywhere and that could touch either buffer; it is NULL if `synchronous`. */
     int (*wait)(int index, void *queue);
-    int (*await_writers)(int index, const void *buffer);
+    int (*await_writers)(int index, const void *first, const void *second);
 
     int (*copy)(int index, void *queue, void *to, rdp_space to_space, const void *from,
                 rdp_space from_space, size_t bytes);
@@ -76,6 +80,9 @@ typedef struct rdp_backend {
     int (*enter)(int index);
     void (*leave)(void);
 
+    /* The handle that names another queue on each thread, or NULL. */
+    void *per_thread_queue;
+
     /* copy and fold are complete on return, so queues and pinned memory gain nothing. */
     bool synchronous;
 } rdp_backend;
@@ -96,7 +103,15 @@ typedef struct rdp_binding {
     void *program;
     bool combines; /* on the device; false if the op only stages through the host */
     void *queue;   /* the caller's, from redop_set_stream */
+    pthread_t queue_thread;
 } rdp_binding;
+
+/* The program has said which queue its input comes from, and this thread can wait for that. */
+static inline bool rdp_binding_has_queue(const rdp_binding *binding)
+{
+    return binding->queue && (binding->queue != binding->backend->per_thread_queue ||
+                              pthread_equal(binding->queue_thread, pthread_self()));
+}
 
 /* Call before the first use of a program's buffer, host or device, to read it or to overwrite it.
  * Waits for the stream that the program named, or else for all that could be writing the buffer. */

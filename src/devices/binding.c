@@ -2,23 +2,45 @@
 #include "core/progress.h"
 #include "devices/combine.h"
 #include "devices/cpu/cpu.h"
-#include "devices/staging.h"
+#include "devices/mirror.h"
 
 #include <stdlib.h>
 
+static void close_program(const rdp_binding *binding)
+{
+    if (binding->program && binding->backend->close)
+        binding->backend->close(binding->program);
+}
+
 static void unbind(redop_op *op)
 {
+    close_program(op->binding);
     free(op->binding);
     op->binding = NULL;
     op->device = op->kernel ? &rdp_cpu : NULL;
+}
+
+/* A queue that the program named needs no wait here: the combine is ordered after it. */
+static int await_operands(const rdp_binding *binding, const void *in, const void *inout,
+                          MPI_Datatype type)
+{
+    if (binding->backend->synchronous || rdp_binding_has_queue(binding))
+        return REDOP_SUCCESS;
+    rdp_layout layout;
+    int status = rdp_layout_of(type, &layout);
+    return status ? status
+                  : binding->backend->await_writers(binding->index,
+                                                    rdp_displace(in, (ptrdiff_t)layout.first),
+                                                    rdp_displace(inout, (ptrdiff_t)layout.first));
 }
 
 /* MPI may be the caller, also by way of a program's own MPI_Op that calls redop_reduce_local. */
 static int apply(const redop_op *op, const void *in, void *inout, size_t count, MPI_Datatype type)
 {
     rdp_progress_forbid();
-    int status = op->binding->combines ? rdp_combine_on_device(op, in, inout, count, type)
-                                       : rdp_combine_staged(op, in, inout, count, type);
+    int status = await_operands(op->binding, in, inout, type);
+    if (!status)
+        status = rdp_combine_bound(op, in, inout, count, type);
     rdp_progress_allow();
     return status;
 }
@@ -47,14 +69,23 @@ static int bind(const char *caller, redop_op *op, redop_device kind, int index, 
                         "%s: the op combines on %s device %d: move it to REDOP_DEVICE_CPU first",
                         caller, op->binding->backend->name, op->binding->index);
     status = next.backend->open(index, combines ? op->kernel : NULL, &next.program);
+    if (status == REDOP_ERR_LIMIT && combines) {
+        next.combines = false;
+        status = next.backend->open(index, NULL, &next.program);
+    }
     if (status)
         return status;
 
     rdp_binding *binding = op->binding ? op->binding : calloc(1, sizeof *binding);
-    if (!binding)
+    if (!binding) {
+        close_program(&next);
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "%s: no memory to record the device", caller);
-    if (binding->backend == next.backend && binding->index == index)
+    }
+    if (binding->backend == next.backend && binding->index == index) {
         next.queue = binding->queue;
+        next.queue_thread = binding->queue_thread;
+    }
+    close_program(binding);
     *binding = next;
     op->binding = binding;
     op->device = &accelerator;
@@ -78,11 +109,13 @@ int redop_set_stream(redop_op *op, void *stream)
     int status = rdp_op_check(__func__, op);
     if (status)
         return status;
-    if (op->binding && !op->binding->backend->synchronous)
+    if (op->binding && !op->binding->backend->synchronous) {
         op->binding->queue = stream;
-    else if (stream)
+        op->binding->queue_thread = pthread_self();
+    } else if (stream) {
         return RDP_FAIL(REDOP_ERR_ARG,
                         "redop_set_stream: the op has no CUDA device: call redop_set_device or "
                         "redop_set_staging first");
+    }
     return REDOP_SUCCESS;
 }

@@ -2,6 +2,7 @@
  * time, on lanes that take turns, so that one chunk's copies overlap another's kernel. */
 #include "devices/combine.h"
 #include "devices/scratch.h"
+#include "devices/staging.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct job {
     rdp_margins margins;
     size_t step;   /* elements that a lane holds of each operand */
     bool overlaps; /* lanes have their own queues, and pinned memory */
+    bool begun;    /* inout may have changed */
 };
 
 /* Elements from the operands' byte `start` on, of whose bytes only [first, end) exist. */
@@ -37,12 +39,14 @@ struct lane {
     struct chunk chunk;
 };
 
-static int fold(const struct job *job, void *queue, const void *in, void *inout, size_t count)
+static int fold(struct job *job, void *queue, const void *in, void *inout, size_t count)
 {
     const rdp_binding *binding = job->binding;
     const void *sources[] = {in, inout};
-    return binding->backend->fold(binding->index, queue, binding->program, job->kernel, sources, 2,
-                                  inout, count);
+    int status = binding->backend->fold(binding->index, queue, binding->program, job->kernel,
+                                        sources, 2, inout, count);
+    job->begun |= !status;
+    return status;
 }
 
 static size_t lane_bytes(const struct job *job)
@@ -75,7 +79,7 @@ static int equip(const struct job *job, struct lane *lane)
 }
 
 /* Queues the lane's chunk: copies in, the kernel, and the copy out. */
-static int start(const struct job *job, struct lane *lane)
+static int start(struct job *job, struct lane *lane)
 {
     const rdp_backend *backend = job->binding->backend;
     const struct chunk *chunk = &lane->chunk;
@@ -193,25 +197,35 @@ static int examine(const struct job *job, const void *bytes, struct operand *ope
     return status;
 }
 
-int rdp_combine_on_device(const redop_op *op, const void *in, void *inout, size_t count,
-                          MPI_Datatype type)
+static int run(struct job *job, const void *in, void *inout)
 {
-    const rdp_binding *binding = op->binding;
-    struct job job = {.binding = binding, .kernel = op->kernel, .count = count};
+    int status = examine(job, in, &job->operands[IN]);
+    if (!status)
+        status = examine(job, inout, &job->operands[INOUT]);
+    if (status)
+        return status;
+    if (in == inout && !rdp_kernel_by_value(job->kernel))
+        job->operands[IN].in_place = false;
+
+    if (!job->operands[IN].in_place || !job->operands[INOUT].in_place || job->margins.before ||
+        job->margins.after)
+        return run_in_chunks(job);
+    const rdp_binding *binding = job->binding;
+    status = fold(job, binding->queue, in, inout, job->count);
+    return status ? status : binding->backend->wait(binding->index, binding->queue);
+}
+
+int rdp_combine_bound(const redop_op *op, const void *in, void *inout, size_t count,
+                      MPI_Datatype type)
+{
+    if (!op->binding->combines)
+        return rdp_combine_staged(op, in, inout, count, type);
+    struct job job = {.binding = op->binding, .kernel = op->kernel, .count = count};
     int status = rdp_kernel_accept(op, type, &job.margins);
     if (status || count == 0)
         return status;
-    status = examine(&job, in, &job.operands[IN]);
-    if (!status)
-        status = examine(&job, inout, &job.operands[INOUT]);
-    if (status)
-        return status;
-    if (in == inout && !rdp_kernel_by_value(op->kernel))
-        job.operands[IN].in_place = false;
-
-    if (!job.operands[IN].in_place || !job.operands[INOUT].in_place || job.margins.before ||
-        job.margins.after)
-        return run_in_chunks(&job);
-    status = fold(&job, binding->queue, in, inout, count);
-    return status ? status : binding->backend->wait(binding->index, binding->queue);
+    status = run(&job, in, inout);
+    if (status == REDOP_ERR_NO_MEMORY && !job.begun)
+        return rdp_combine_staged(op, in, inout, count, type);
+    return status;
 }

@@ -4,8 +4,9 @@
 
 #include "devices/backend.h"
 
-/* An rdp_device's apply, for a kernel op with a binding. Each operand is host or device memory. */
-int rdp_combine_on_device(const redop_op *op, const void *in, void *inout, size_t count,
-                          MPI_Datatype type);
+/* rdp_op_apply for an op with a binding, except that it waits only for the binding's queue. Each
+ * operand is host or device memory. It stages where the op does, or the device has no room. */
+int rdp_combine_bound(const redop_op *op, const void *in, void *inout, size_t count,
+                      MPI_Datatype type);
 
 #endif

@@ -29,12 +29,17 @@ static rdp_scratch *remove_idle(rdp_link *link)
     return scratch;
 }
 
-static void trim(size_t most_bytes)
+/* Releases the oldest idle buffers down to most_bytes: any, or only those in the memory of `like`.
+ */
+static void trim(size_t most_bytes, const rdp_scratch *like)
 {
     rdp_link surplus = RDP_LIST_INIT(surplus);
     pthread_mutex_lock(&lock);
-    while (idle_bytes > most_bytes)
-        rdp_list_append(&surplus, &remove_idle(idle.next)->link);
+    for (rdp_link *link = idle.next, *next; link != &idle && idle_bytes > most_bytes; link = next) {
+        next = link->next;
+        if (!like || RDP_MEMBER(link, rdp_scratch, link)->space == like->space)
+            rdp_list_append(&surplus, &remove_idle(link)->link);
+    }
     pthread_mutex_unlock(&lock);
 
     for (rdp_link *link = surplus.next, *next; link != &surplus; link = next) {
@@ -42,14 +47,17 @@ static void trim(size_t most_bytes)
         rdp_scratch *scratch = RDP_MEMBER(link, rdp_scratch, link);
         if (scratch->queue)
             scratch->backend->queue_destroy(scratch->index, scratch->queue);
-        scratch->backend->release(scratch->index, scratch->space, scratch->allocation);
+        if (scratch->pageable)
+            free(scratch->allocation);
+        else
+            scratch->backend->release(scratch->index, scratch->space, scratch->allocation);
         free(scratch);
     }
 }
 
 static void release_idle(void)
 {
-    trim(0);
+    trim(0, NULL);
 }
 
 static rdp_scratch *find_idle(const rdp_binding *binding, rdp_space space, size_t capacity)
@@ -89,8 +97,14 @@ int rdp_scratch_take(const rdp_binding *binding, rdp_space space, size_t bytes,
         .backend = binding->backend, .index = binding->index, .space = space, .capacity = capacity};
     int status = allocate(taken);
     if (status == REDOP_ERR_NO_MEMORY) {
-        release_idle();
+        trim(0, taken);
         status = allocate(taken);
+    }
+    /* Pinning only makes copies faster. */
+    if (status == REDOP_ERR_NO_MEMORY && space == RDP_SPACE_HOST &&
+        (taken->allocation = malloc(capacity + RDP_SCRATCH_ALIGNMENT))) {
+        taken->pageable = true;
+        status = REDOP_SUCCESS;
     }
     if (status) {
         free(taken);
@@ -119,5 +133,5 @@ void rdp_scratch_give_back(rdp_scratch *scratch)
     bool too_many = idle_bytes > MOST_IDLE_BYTES;
     pthread_mutex_unlock(&lock);
     if (too_many)
-        trim(MOST_IDLE_BYTES);
+        trim(MOST_IDLE_BYTES, NULL);
 }

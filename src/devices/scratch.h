@@ -18,6 +18,7 @@ typedef struct rdp_scratch {
     const rdp_backend *backend;
     int index;
     rdp_space space;
+    bool pageable;
     void *allocation;
     size_t capacity;
     rdp_link link;

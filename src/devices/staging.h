@@ -4,7 +4,7 @@
 
 #include "devices/backend.h"
 
-/* An rdp_device's apply, for a closure, a wrapped op or a CPU kernel with a binding. */
+/* The same as rdp_combine_bound, always on the host. */
 int rdp_combine_staged(const redop_op *op, const void *in, void *inout, size_t count,
                        MPI_Datatype type);
 

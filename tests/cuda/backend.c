@@ -1,7 +1,9 @@
 /* The back end's use of the driver: contexts, streams, kinds of memory, and IPC. */
 #include "gpu.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { COUNT = 1000, BYTES = COUNT * sizeof(int32_t) };
@@ -120,6 +122,131 @@ TEST(work_follows_the_callers_stream)
     gpu_free(inout);
     gpu_free(late);
     CU(cuStreamDestroy(own));
+    end();
+}
+
+typedef enum producer {
+    NON_BLOCKING_STREAM,
+    CURRENT_CONTEXT,
+    OWNING_CONTEXT,
+    ANOTHER_GPU,
+    PRODUCERS
+} producer;
+
+static CUcontext push_producer(producer who)
+{
+    CUcontext context;
+    if (who == CURRENT_CONTEXT || who == OWNING_CONTEXT) {
+#if CUDA_VERSION >= 13000
+        CU(cuCtxCreate(&context, NULL, 0, 0));
+#else
+        CU(cuCtxCreate(&context, 0, 0));
+#endif
+    } else {
+        CU(cuDevicePrimaryCtxRetain(&context, who == ANOTHER_GPU));
+        CU(cuCtxPushCurrent(context));
+    }
+    return context;
+}
+
+/* The input is still being copied, on a stream that redop was not told of. */
+static void try_producer(producer who, bool on_host)
+{
+    char *in = NULL;
+    int32_t inout[COUNT] = {0};
+    CUcontext context = push_producer(who), popped;
+    if (who != OWNING_CONTEXT)
+        CU(cuCtxPopCurrent(&popped));
+    if (on_host)
+        CU(cuMemHostAlloc((void **)&in, BYTES, CU_MEMHOSTALLOC_PORTABLE));
+    else
+        in = gpu_allocate(BYTES);
+    if (who != OWNING_CONTEXT)
+        CU(cuCtxPushCurrent(context));
+
+    CUstream stream;
+    CU(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    char *late = gpu_allocate(BYTES);
+    write_multiples(late, 3);
+    CU(cuMemcpyAsync(ADDRESS(in), ADDRESS(late), BYTES, stream));
+    if (who != CURRENT_CONTEXT)
+        CU(cuCtxPopCurrent(&popped));
+    combine(in, inout);
+    expect_host_multiples(inout, 6);
+    if (who != CURRENT_CONTEXT)
+        CU(cuCtxPushCurrent(context));
+
+    CU(cuStreamDestroy(stream));
+    gpu_free(late);
+    CU(on_host ? cuMemFreeHost(in) : cuMemFree(ADDRESS(in)));
+    CU(cuCtxPopCurrent(&popped));
+    CU(who == CURRENT_CONTEXT || who == OWNING_CONTEXT
+           ? cuCtxDestroy(context)
+           : cuDevicePrimaryCtxRelease(who == ANOTHER_GPU));
+}
+
+TEST(with_no_stream_named_every_producer_is_waited_for)
+{
+    begin();
+    int devices;
+    CU(cuDeviceGetCount(&devices));
+    for (int staged = 0; staged < 2; staged++) {
+        if (staged) {
+            EXPECT_OK(redop_set_device(op, REDOP_DEVICE_CPU, 0));
+            EXPECT_OK(redop_set_staging(op, REDOP_DEVICE_CUDA, 0));
+        }
+        for (producer who = 0; who < (devices > 1 ? PRODUCERS : ANOTHER_GPU); who++) {
+            try_producer(who, false);
+            try_producer(who, true);
+        }
+    }
+    end();
+}
+
+static void *combine_into_zeros(void *in)
+{
+    int32_t inout[COUNT] = {0};
+    combine(in, inout);
+    expect_host_multiples(inout, 6);
+    return NULL;
+}
+
+/* As when a thread of the MPI's runs the op. */
+TEST(another_thread_waits_for_this_threads_default_stream)
+{
+    begin();
+    char *in = gpu_allocate(BYTES), *late = gpu_allocate(BYTES);
+    write_multiples(late, 3);
+    EXPECT_OK(redop_set_stream(op, CU_STREAM_PER_THREAD));
+    CU(cuMemcpyDtoDAsync(ADDRESS(in), ADDRESS(late), BYTES, CU_STREAM_PER_THREAD));
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, combine_into_zeros, in), 0);
+    pthread_join(thread, NULL);
+    gpu_free(in);
+    gpu_free(late);
+    end();
+}
+
+TEST(rows_may_go_to_memory_that_is_pinned_in_part)
+{
+    enum { PAGE = 64 << 10, STRIDE = 100 };
+    begin();
+    char *pages = aligned_alloc(PAGE, 3 * PAGE), *device = gpu_allocate(BYTES);
+    EXPECT(pages, "no memory");
+    memset(pages, 0, 3 * PAGE);
+    CU(cuMemHostRegister(pages + PAGE, PAGE, 0));
+    write_multiples(device, 1);
+    int32_t *rows = (int32_t *)(pages + PAGE) - 3 * STRIDE / 4 - 1;
+    EXPECT_OK(cuda->copy_rows(0, NULL, rows, RDP_SPACE_HOST, STRIDE, device, RDP_SPACE_DEVICE, 8, 8,
+                              COUNT / 2));
+    EXPECT_OK(cuda->wait(0, NULL));
+    for (int32_t i = 0; i < COUNT / 2 * STRIDE / 4; i++) {
+        int32_t row = i / (STRIDE / 4), column = i % (STRIDE / 4);
+        EXPECT(rows[i] == (column < 2 ? 2 * row + column : 0), "word %d is %d", i, rows[i]);
+    }
+    CU(cuMemHostUnregister(pages + PAGE));
+    free(pages);
+    gpu_free(device);
     end();
 }
 
@@ -260,16 +387,26 @@ TEST(one_launch_folds_every_ranks_memory)
 }
 
 static int mpi_claims_cuda;
+static const char *mpi_banner;
 
-/* Takes the place of the MPI's own. */
+/* These two take the place of the MPI's own. */
 int MPIX_Query_cuda_support(void)
 {
     return mpi_claims_cuda;
 }
 
-static bool mpi_takes(int claim, const char *setting)
+int MPI_Get_library_version(char *version, int *length)
+{
+    if (!mpi_banner)
+        return PMPI_Get_library_version(version, length);
+    *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", mpi_banner);
+    return MPI_SUCCESS;
+}
+
+static bool mpi_takes(const char *banner, int claim, const char *setting)
 {
     bool takes;
+    mpi_banner = banner;
     mpi_claims_cuda = claim;
     setenv("REDOP_CUDA_AWARE_MPI", setting, 1);
     EXPECT_OK(cuda->mpi_takes_device_memory(&takes));
@@ -279,14 +416,18 @@ static bool mpi_takes(int claim, const char *setting)
 TEST(a_cuda_aware_mpi_is_detected_or_declared)
 {
     begin();
-    ck_assert(!mpi_takes(0, ""));
-    ck_assert(mpi_takes(0, "1"));
-    ck_assert(!mpi_takes(1, "0"));
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
-    ck_assert(!mpi_takes(1, ""));
-#else
-    ck_assert(mpi_takes(1, ""));
-#endif
+    static const char on_ofi[] = "MPICH Version: 4.3.0\nMPICH Device: ch4:ofi";
+    ck_assert(!mpi_takes(on_ofi, 0, ""));
+    ck_assert(mpi_takes(on_ofi, 0, "1"));
+    ck_assert(!mpi_takes(on_ofi, 1, "0"));
+    ck_assert(!mpi_takes("Open MPI v4.1.4", 1, ""));
+    ck_assert(!mpi_takes("Open MPI v5.0.8", 1, ""));
+    ck_assert(!mpi_takes("MPICH Version: 4.3.0\nMPICH Device: ch4:ucx", 1, ""));
+    for (int load = 0; load < 2; load++) {
+        void *ucx = dlopen("libucp.so.0", RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
+        ck_assert(mpi_takes(on_ofi, 1, "") == !ucx);
+    }
+    mpi_banner = NULL;
     bool takes;
     setenv("REDOP_CUDA_AWARE_MPI", "maybe", 1);
     EXPECT_ERROR(cuda->mpi_takes_device_memory(&takes), REDOP_ERR_SETTING, "REDOP_CUDA_AWARE_MPI");

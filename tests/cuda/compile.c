@@ -170,6 +170,24 @@ TEST(a_run_kernels_loops_may_have_their_own_pragmas)
     EXPECT_OK(redop_cuda_compile(&kernel, "sm_90", NULL));
 }
 
+TEST(the_stack_is_read_from_each_generations_cubin)
+{
+    static const char *const architectures[] = {"sm_75", "sm_90", "sm_100", "sm_120"};
+    redop_kernel kernel = WITH("static inline float pick(float a, int n) { volatile float all[600];"
+                               " all[n] = a; return all[n / 2]; }",
+                               "pick(a, *s) + b");
+    for (size_t i = 0; i < sizeof architectures / sizeof *architectures; i++) {
+        int status = redop_cuda_compile(&kernel, architectures[i], NULL);
+        bool unknown = i > 1 && strstr(redop_last_error(), "cannot compile for sm_1");
+        EXPECT(unknown || (status == REDOP_ERR_LIMIT && strstr(redop_last_error(), "2400 bytes")),
+               "%s gave %d: %s", architectures[i], status, redop_last_error());
+    }
+    kernel = WITH("static float deep(float a, int n)"
+                  " { return n < 2 ? a : deep(a, n - 1) * deep(a + 1, n - 2); }",
+                  "deep(a, *s) + b");
+    EXPECT_OK(redop_cuda_compile(&kernel, "sm_90", NULL));
+}
+
 TEST(bad_requests_are_refused)
 {
     redop_kernel kernel = WITH("", "a + b");

@@ -76,8 +76,7 @@ static bool try_combine(redop_op *op, const char *function, int after, int code)
     standin_fail(NULL, 0, 0);
     expect_no_context_current();
     if (status)
-        ck_assert_int_eq(status,
-                         code == CUDA_ERROR_OUT_OF_MEMORY ? REDOP_ERR_NO_MEMORY : REDOP_ERR_DEVICE);
+        ck_assert_int_eq(status, REDOP_ERR_DEVICE);
     else
         ck_assert_int_eq(inout[COUNT - 1], 11);
     return !status;
@@ -86,10 +85,9 @@ static bool try_combine(redop_op *op, const char *function, int after, int code)
 TEST(any_call_of_a_reduction_may_fail)
 {
     redop_op *op = gpu_op(twice_plus_kernel, sizeof(int32_t), NULL);
-    setenv("STANDIN_FAIL", "cuMemAlloc:2", 1);
-    ck_assert(!try_combine(op, "no function", 0, CUDA_ERROR_OUT_OF_MEMORY));
+    ck_assert(!try_combine(op, "cuMemAlloc", 0, CUDA_ERROR_UNKNOWN));
     ck_assert_ptr_nonnull(strstr(redop_last_error(), "bytes of device memory"));
-    unsetenv("STANDIN_FAIL");
+    ck_assert(!try_combine(op, "cuCtxSynchronize", 0, CUDA_ERROR_LAUNCH_FAILED));
     ck_assert(!try_combine(op, "cuLaunchKernel", 0, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES));
     ck_assert_ptr_nonnull(strstr(redop_last_error(), "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"));
     ck_assert(!try_combine(op, "cuStreamSynchronize", 0, CUDA_ERROR_LAUNCH_FAILED));

@@ -266,6 +266,7 @@ static void expect_the_cpus_bits(redop_op *op, const void *in, const void *inout
     unsigned char *results[2];
     for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
         EXPECT_OK(redop_set_device(op, on_gpu ? REDOP_DEVICE_CUDA : REDOP_DEVICE_CPU, 0));
+        ck_assert(!on_gpu || op->binding->combines);
         results[on_gpu] = memcpy(random_bytes(bytes), inout, bytes);
         MPI_Reduce_local(in, results[on_gpu], (int)count, redop_mpi_type(op), redop_mpi_op(op));
     }

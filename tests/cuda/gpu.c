@@ -68,5 +68,6 @@ redop_op *gpu_op(const redop_kernel *kernel, size_t element_size, const void *st
 int gpu_fold(const redop_op *op, const void *const *sources, int n, void *out, size_t count)
 {
     const rdp_binding *binding = op->binding;
+    EXPECT(binding->combines, "%s is staged: %s", op->kernel->descriptor.name, redop_last_error());
     return binding->backend->fold(0, NULL, binding->program, op->kernel, sources, n, out, count);
 }

@@ -34,7 +34,7 @@ foreach name, ranks : device_runs
 endforeach
 
 checked_env = cuda_standin_env + {'STANDIN_LEAKS': 'fail', 'TEST_THREADS': '1'}
-gpu_dep = declare_dependency(dependencies: [harness_dep, cuda_driver_dep],
+gpu_dep = declare_dependency(dependencies: [harness_dep, cuda_driver_dep, dl_dep],
                              include_directories: private_include)
 gpu_support = static_library('gpu_support', 'gpu.c', 'api.c', dependencies: gpu_dep)
 cuda_programs = {}
@@ -42,13 +42,15 @@ foreach name, run : {
   'backend': {'ranks': '3', 'suite': ['cuda']},
   'faults': {'ranks': '1', 'suite': ['cuda']},
   'fold': {'ranks': '1', 'suite': ['cuda', 'once']},
+  'limits': {'ranks': '1', 'suite': ['cuda'], 'env': {'STANDIN_DEVICES': '16'}},
   'strictness': {'ranks': '1', 'suite': ['cuda', 'once', 'unsanitized']},
+  'waits': {'ranks': '2', 'suite': ['cuda']},
 }
   program = executable('cuda_' + name, name + '.c', link_with: gpu_support, dependencies: gpu_dep,
                        export_dynamic: true, override_options: ['optimization=1'])
   cuda_programs += {name: program}
-  test('cuda-' + name, launch, args: [run['ranks'], program], suite: run['suite'], env: checked_env,
-       depends: cuda_standin_depends, timeout: 120)
+  test('cuda-' + name, launch, args: [run['ranks'], program], suite: run['suite'],
+       env: checked_env + run.get('env', {}), depends: cuda_standin_depends, timeout: 120)
 endforeach
 
 # Only the kernels' text is used, so their CPU loops need no optimising.

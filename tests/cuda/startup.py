@@ -98,6 +98,22 @@ def a_corrupt_entry_is_replaced(work):
     assert compiles(REDOP_CUDA_CACHE=work) == 1
 
 
+def the_longest_unused_entries_are_evicted(work):
+    entries = [work / f"{age:016x}.kernel" for age in range(1, 5)]
+    draft = work / f"{9:016x}.kernel.a1B2c3"
+    others = [work / "notes.kernel", work / f"{9:016x}.kernel.txt"]
+    for age, path in enumerate([*entries, draft, *others]):
+        with path.open("wb") as file:
+            file.truncate(30 << 20)
+        os.utime(path, (1000 - age, 1000 - age))
+    assert compiles(REDOP_CUDA_CACHE=work) == 1
+    (new,) = set(work.iterdir()) - {*entries[:2], *others}
+    assert all(path.exists() for path in entries[:2] + others)
+    os.utime(new, (1, 1))
+    assert compiles(REDOP_CUDA_CACHE=work) == 0
+    assert new.stat().st_mtime > 1000
+
+
 def a_folder_that_cannot_be_written_only_costs_time(work):
     # Not even root can make a folder under a file.
     (work / "file").touch()
@@ -120,6 +136,7 @@ for test in (
     nvrtc_is_found_in_a_python_environment,
     ranks_that_start_together_leave_one_entry,
     a_corrupt_entry_is_replaced,
+    the_longest_unused_entries_are_evicted,
     a_folder_that_cannot_be_written_only_costs_time,
     the_default_folder_is_the_users,
 ):

@@ -46,9 +46,11 @@ static int end_of(pid_t child)
 static CUresult poke(void *to)
 {
     static const char source[] = "extern \"C\" __global__ void poke(uint4 *to) { *to = {1}; }";
-    image *cubin = calloc(1, sizeof *cubin + sizeof source);
-    *cubin = (image){IMAGE_MAGIC, 90};
-    memcpy(cubin->source, source, sizeof source);
+    Elf64_Ehdr *cubin = calloc(1, sizeof *cubin + sizeof(image) + sizeof source);
+    *cubin = (Elf64_Ehdr){.e_ident = ELFMAG, .e_entry = sizeof *cubin};
+    image *code = (image *)(cubin + 1);
+    code->architecture = 90;
+    memcpy(code->source, source, sizeof source);
     CUmodule module;
     CUfunction function;
     CU(cuModuleLoadData(&module, cubin));

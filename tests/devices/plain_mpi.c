@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 TEST(ranks_take_devices_in_turn)
 {
@@ -23,6 +24,34 @@ TEST(one_ranks_failure_to_pick_reaches_all)
     int status = redop_pick_device(kind, MPI_COMM_WORLD, &index);
     EXPECT(status == (world_rank == last ? REDOP_ERR_ARG : REDOP_ERR_NO_DEVICE), "gave %d", status);
     EXPECT(index == -1, "the index was written");
+}
+
+TEST(one_ranks_missing_index_reaches_all)
+{
+    int index = -1;
+    int status = redop_pick_device(device_kind(), MPI_COMM_WORLD, world_rank ? &index : NULL);
+    EXPECT(status == (world_rank ? REDOP_ERR_NO_DEVICE : REDOP_ERR_ARG), "gave %d", status);
+}
+
+/* The ranks reach the pick with their duplicates at different stages. */
+TEST(a_device_is_picked_while_a_duplicate_is_pending)
+{
+    for (int round = 0; round < 12; round++) {
+        MPI_Comm comm, copy;
+        MPI_Request request;
+        int index = -1, expected = device_index();
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        MPI_Comm_idup(comm, &copy, &request);
+        if (world_rank == round % world_size)
+            usleep(5000);
+        if (round % 2)
+            MPI_Barrier(comm);
+        EXPECT_OK(redop_pick_device(device_kind(), comm, &index));
+        EXPECT(index == expected, "got device %d", index);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&copy);
+        MPI_Comm_free(&comm);
+    }
 }
 
 static void try_collectives(subject *tried, size_t count)

@@ -13,6 +13,8 @@ typedef struct CUevent_st *rdp_cu_event;
 typedef struct _nvrtcProgram *rdp_nvrtc_program;
 typedef unsigned long long rdp_cu_address;
 
+#define RDP_CU_STREAM_PER_THREAD ((rdp_cu_stream)2)
+
 /* The type of each of their enums. */
 typedef unsigned rdp_cu_enum;
 

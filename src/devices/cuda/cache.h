@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* key is all that the image depends on. NULL for a miss; otherwise the caller frees the image. */
-char *rdp_cuda_cache_read(const char *key);
+char *rdp_cuda_cache_read(const char *key, size_t *size);
 
 void rdp_cuda_cache_write(const char *key, const char *image, size_t size);
 

@@ -18,12 +18,15 @@
 #define AS_ITEM(option) option,
 #define AS_LINE(option) option "\n"
 
+/* The driver reserves a kernel's stack for every thread that the card can hold, and keeps it: 264
+ * MiB for each KiB on an H100. It starts with 1 KiB. */
+enum { MAX_STACK_BYTES = 2048 };
+
 typedef struct request {
     const rdp_nvrtc *nvrtc;
     const char *name;
     const char *source;
     char target[16];
-    bool wants_ptx;
 } request;
 
 /* NULL on failure. */
@@ -67,7 +70,8 @@ static int run_compiler(const request *job, rdp_nvrtc_program program)
     return code;
 }
 
-static int compile(const request *job, char **image, size_t *size)
+/* ptx may be NULL. The caller frees both, whatever the result. */
+static int compile(const request *job, rdp_cubin *cubin, char **ptx)
 {
     const rdp_nvrtc *nvrtc = job->nvrtc;
     rdp_nvrtc_program program;
@@ -75,18 +79,30 @@ static int compile(const request *job, char **image, size_t *size)
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "NVRTC has no memory for kernel %s", job->name);
     int status = run_compiler(job, program);
     if (!status) {
-        *image = job->wants_ptx
-                     ? fetch(program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, size)
-                     : fetch(program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, size);
-        if (!*image)
+        size_t size;
+        cubin->bytes = fetch(program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, &cubin->size);
+        if (ptx)
+            *ptx = fetch(program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, &size);
+        if (!cubin->bytes || (ptx && !*ptx))
             status = RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory for the code of %s", job->name);
     }
     nvrtc->nvrtcDestroyProgram(&program);
     return status;
 }
 
+static int check_stack(const request *job, rdp_cubin cubin)
+{
+    size_t bytes = rdp_cubin_stack_bytes(cubin);
+    if (bytes > MAX_STACK_BYTES)
+        return RDP_FAIL(REDOP_ERR_LIMIT,
+                        "kernel %s needs %zu bytes of stack for each thread on %s, and the limit "
+                        "on CUDA is %d: use REDOP_KERNEL_PTR, and smaller local arrays",
+                        job->name, bytes, job->target, MAX_STACK_BYTES);
+    return REDOP_SUCCESS;
+}
+
 int rdp_cuda_cubin(const char *name, const char *source, int architecture, int driver_version,
-                   char **cubin)
+                   rdp_cubin *cubin)
 {
     request job = {.name = name, .source = source};
     int status = rdp_nvrtc_find(driver_version, &architecture, &job.nvrtc);
@@ -98,14 +114,20 @@ int rdp_cuda_cubin(const char *name, const char *source, int architecture, int d
     if (asprintf(&key, "NVRTC %d %lld %s\n" FIXED_OPTIONS(AS_LINE) "%s", job.nvrtc->version,
                  job.nvrtc->file_size, job.target, source) < 0)
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to compile kernel %s", name);
-    *cubin = rdp_cuda_cache_read(key);
-    if (!*cubin) {
-        size_t size;
-        status = compile(&job, cubin, &size);
+    rdp_cubin made = {0};
+    made.bytes = rdp_cuda_cache_read(key, &made.size);
+    if (!made.bytes) {
+        status = compile(&job, &made, NULL);
         if (!status)
-            rdp_cuda_cache_write(key, *cubin, size);
+            rdp_cuda_cache_write(key, made.bytes, made.size);
     }
     free(key);
+    if (!status)
+        status = check_stack(&job, made);
+    if (status)
+        free(made.bytes);
+    else
+        *cubin = made;
     return status;
 }
 
@@ -132,20 +154,23 @@ int redop_cuda_compile(const redop_kernel *kernel, const char *architecture, cha
                         "redop_cuda_compile: architecture is \"%.40s\": pass a name such as sm_90",
                         architecture ? architecture : "(NULL)");
 
-    char *source, *text;
+    char *source, *text = NULL;
     status = rdp_cuda_source(kernel, kernel->element_size, &source);
     if (status)
         return status;
-    request job = {.name = kernel->name, .source = source, .wants_ptx = true};
-    size_t size;
+    request job = {.name = kernel->name, .source = source};
+    rdp_cubin cubin = {0};
     status = rdp_nvrtc_find(INT_MAX, &number, &job.nvrtc);
     snprintf(job.target, sizeof job.target, "sm_%d", number);
     if (!status)
-        status = compile(&job, &text, &size);
+        status = compile(&job, &cubin, &text);
+    if (!status)
+        status = check_stack(&job, cubin);
+    free(cubin.bytes);
     free(source);
     if (!status && ptx)
         *ptx = text;
-    else if (!status)
+    else
         free(text);
     return status;
 }

@@ -1,13 +1,11 @@
 /* The CUDA back end's table, and its entries that are a call or two. */
-#include "core/objects.h"
-#include "core/settings.h"
 #include "devices/cuda/context.h"
 #include "devices/cuda/copy.h"
 #include "devices/cuda/memory.h"
 #include "devices/cuda/program.h"
+#include "devices/cuda/transport.h"
 #include "devices/cuda/wait.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 static int count_devices(int *count)
@@ -48,38 +46,12 @@ static void queue_destroy(int index, void *queue)
         RDP_CU_DESTROY(index, cuStreamDestroy, queue);
 }
 
-static bool mpi_says_it_takes_cuda(void)
-{
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
-    /* It says how it was built, not whether the transports in use take device memory. A wrong yes
-     * is a crash, and a wrong no only a slower path. */
-    return false;
-#else
-    void *mpi = rdp_object_hold((uintptr_t)PMPI_Finalize);
-    int (*query)(void);
-    *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    if (!query && mpi)
-        *(void **)&query = dlsym(mpi, "MPIX_Query_cuda_support");
-    bool takes = query && query() == 1;
-    rdp_object_release(mpi);
-    return takes;
-#endif
-}
-
-static int mpi_takes_device_memory(bool *takes)
-{
-    bool answer = mpi_says_it_takes_cuda();
-    int status = rdp_setting_flag("REDOP_CUDA_AWARE_MPI", &answer);
-    if (!status)
-        *takes = answer;
-    return status;
-}
-
 const rdp_backend rdp_cuda_backend = {
     .name = "CUDA",
     .count = count_devices,
     .describe = describe,
     .open = rdp_cuda_open,
+    .close = rdp_cuda_close,
     .locate = rdp_cuda_locate,
     .allocate = rdp_cuda_allocate,
     .release = rdp_cuda_release,
@@ -93,7 +65,8 @@ const rdp_backend rdp_cuda_backend = {
     .export_memory = rdp_cuda_export,
     .import_memory = rdp_cuda_import,
     .close_import = rdp_cuda_close_import,
-    .mpi_takes_device_memory = mpi_takes_device_memory,
+    .mpi_takes_device_memory = rdp_cuda_mpi_takes_device_memory,
     .enter = rdp_cuda_enter,
     .leave = rdp_cuda_leave,
+    .per_thread_queue = RDP_CU_STREAM_PER_THREAD,
 };

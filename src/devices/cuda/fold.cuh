@@ -113,8 +113,14 @@ static __forceinline__ void rdp_fold_group(const rdp_cuda_job &job, size_t offse
 }
 #endif
 
-extern "C" __global__ void __launch_bounds__(RDP_CUDA_BLOCK)
-    RDP_ENTRY(RDP_PARAMETER rdp_cuda_job job RDP_STATE_PARAMETER)
+/* Left to itself, the compiler gives up on registers for a large element, and spills all of it. */
+#if RDP_BY_VALUE && RDP_SIZE > 128
+#define RDP_BOUNDS __launch_bounds__(RDP_CUDA_BLOCK, 1)
+#else
+#define RDP_BOUNDS __launch_bounds__(RDP_CUDA_BLOCK)
+#endif
+
+extern "C" __global__ void RDP_BOUNDS RDP_ENTRY(RDP_PARAMETER rdp_cuda_job job RDP_STATE_PARAMETER)
 {
     const size_t first = (size_t)blockIdx.x * RDP_CUDA_BLOCK + threadIdx.x;
     const size_t stride = (size_t)gridDim.x * RDP_CUDA_BLOCK;

@@ -56,5 +56,6 @@ endforeach
 configure_file(output: 'configured.h', configuration: cuda_strings)
 
 library_args += '-DRDP_WITH_CUDA'
-library_sources += files('cache.c', 'compile.c', 'context.c', 'copy.c', 'cuda.c', 'driver.c',
-                         'memory.c', 'nvrtc.c', 'program.c', 'source.c', 'wait.c')
+library_sources += files('cache.c', 'compile.c', 'context.c', 'copy.c', 'cubin.c', 'cuda.c',
+                         'driver.c', 'memory.c', 'nvrtc.c', 'program.c', 'source.c', 'transport.c',
+                         'wait.c')

@@ -17,12 +17,15 @@ _Static_assert(sizeof(struct rdp_cuda_job) + 2 * 256 + REDOP_MAX_STATE_SIZE <= 4
 /* Many short blocks keep memory busier to the end than one wave of long ones. */
 enum { BLOCKS_PER_MULTIPROCESSOR = 1024 };
 
+/* Kept for the ops to come, besides those in use. */
+enum { MOST_IDLE_PROGRAMS = 16 };
+
 /* Found by its source, so it outlives any op and any plug-in that the kernel came from. */
 typedef struct program {
     struct program *next;
     char *source;
-    char *cubin;
-    bool owns_cubin;
+    rdp_cubin cubin;
+    atomic_long users;
     int index;
     int architecture;
     size_t max_blocks;
@@ -32,14 +35,13 @@ typedef struct program {
 } program;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static program *programs;
+static program *programs; /* the last opened first */
 
 static void discard(program *entry)
 {
     if (entry->module)
         RDP_CU_DESTROY(entry->index, cuModuleUnload, entry->module);
-    if (entry->owns_cubin)
-        free(entry->cubin);
+    free(entry->cubin.bytes);
     free(entry->source);
     free(entry);
 }
@@ -50,6 +52,20 @@ static void unload_all(void)
         program *entry = programs;
         programs = entry->next;
         discard(entry);
+    }
+}
+
+/* Unloading waits for the device, as loading does, so it is left for the next load. */
+static void evict_idle(void)
+{
+    int kept = 0;
+    for (program **link = &programs, *entry; (entry = *link);) {
+        if (atomic_load(&entry->users) > 0 || ++kept < MOST_IDLE_PROGRAMS) {
+            link = &entry->next;
+        } else {
+            *link = entry->next;
+            discard(entry);
+        }
     }
 }
 
@@ -75,21 +91,21 @@ static int get_cubin(program *entry, const char *name)
 {
     for (const program *other = programs; other; other = other->next) {
         if (other->architecture == entry->architecture && !strcmp(other->source, entry->source)) {
-            entry->cubin = other->cubin;
+            entry->cubin = (rdp_cubin){malloc(other->cubin.size), other->cubin.size};
+            if (!entry->cubin.bytes)
+                return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to load kernel %s", name);
+            memcpy(entry->cubin.bytes, other->cubin.bytes, other->cubin.size);
             return REDOP_SUCCESS;
         }
     }
-    int status =
-        rdp_cuda_cubin(name, entry->source, entry->architecture, rdp_cu.version, &entry->cubin);
-    entry->owns_cubin = !status;
-    return status;
+    return rdp_cuda_cubin(name, entry->source, entry->architecture, rdp_cu.version, &entry->cubin);
 }
 
 static int load(program *entry, const char *name)
 {
     rdp_cu_module module;
     int status;
-    RDP_CU_ON(status, entry->index, cuModuleLoadData, &module, entry->cubin);
+    RDP_CU_ON(status, entry->index, cuModuleLoadData, &module, entry->cubin.bytes);
     if (status)
         return status;
     entry->module = module;
@@ -103,24 +119,32 @@ static int load(program *entry, const char *name)
     return status;
 }
 
+static program *use(program *entry)
+{
+    atomic_fetch_add(&entry->users, 1);
+    entry->next = programs;
+    return programs = entry;
+}
+
 /* Takes source. */
 static int find_or_build(int index, const rdp_kernel *kernel, char *source, void **found)
 {
-    for (program *entry = programs; entry; entry = entry->next) {
+    for (program **link = &programs, *entry; (entry = *link); link = &entry->next) {
         if (entry->index == index && strcmp(entry->source, source) == 0) {
             free(source);
-            *found = entry;
+            *link = entry->next;
+            *found = use(entry);
             return REDOP_SUCCESS;
         }
     }
+    evict_idle();
     const char *name = kernel->descriptor.name;
     program *entry = malloc(sizeof *entry);
     if (!entry) {
         free(source);
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to load kernel %s", name);
     }
-    *entry = (program){.next = programs,
-                       .source = source,
+    *entry = (program){.source = source,
                        .index = index,
                        .group = rdp_cuda_group(&kernel->descriptor, kernel->element_size)};
     int status = read_card(entry);
@@ -135,7 +159,7 @@ static int find_or_build(int index, const rdp_kernel *kernel, char *source, void
         return status;
     }
     rdp_at_finalize(RDP_STAGE_DEVICES, unload_all);
-    *found = programs = entry;
+    *found = use(entry);
     return REDOP_SUCCESS;
 }
 
@@ -154,6 +178,11 @@ int rdp_cuda_open(int index, const rdp_kernel *kernel, void **loaded)
     status = find_or_build(index, kernel, source, loaded);
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+void rdp_cuda_close(void *loaded)
+{
+    atomic_fetch_sub(&((program *)loaded)->users, 1);
 }
 
 /* Words serve if the same number of elements brings every buffer to a word's start. */

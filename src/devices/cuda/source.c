@@ -12,7 +12,7 @@
 enum {
     /* Two groups of this size fit in a thread's registers. */
     MAX_GROUP_BYTES = 256,
-    /* The driver reserves a few copies of an element for every thread that the card can hold. */
+    /* Beyond this a compile takes long, only to give too large a stack. */
     MAX_VALUE_BYTES = 4096,
 };
 

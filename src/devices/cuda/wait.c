@@ -60,7 +60,7 @@ static int await_context(rdp_cu_context context)
     return status;
 }
 
-enum { CURRENT, OWNER, SUSPECTS };
+enum { CURRENT, FIRST_OWNER, SECOND_OWNER, SUSPECTS };
 
 static void clear(rdp_cu_context suspects[SUSPECTS], rdp_cu_context awaited)
 {
@@ -88,17 +88,26 @@ static int await_primary(int index, rdp_cu_context suspects[SUSPECTS])
     return status;
 }
 
-/* Any GPU can write any memory. The driver lists no contexts, so these are all that can be found:
- * the primary ones in use, the caller's, and the one that the buffer was allocated in. */
-int rdp_cuda_await_writers(int index, const void *buffer)
+static int find_owner(int index, const void *buffer, rdp_cu_context *owner)
 {
-    rdp_cu_context suspects[SUSPECTS] = {NULL, NULL};
     rdp_cu_enum question = RDP_CU_POINTER_ATTRIBUTE_CONTEXT;
-    void *answer = &suspects[OWNER];
+    void *answer = owner;
+    int status;
+    RDP_CU_ON(status, index, cuPointerGetAttributes, 1, &question, &answer,
+              rdp_cuda_address(buffer));
+    return status;
+}
+
+/* Any GPU can write any memory. The driver lists no contexts, so these are all that can be found:
+ * the primary ones in use, the caller's, and those that the buffers were allocated in. */
+int rdp_cuda_await_writers(int index, const void *first, const void *second)
+{
+    rdp_cu_context suspects[SUSPECTS] = {NULL};
     int status = RDP_CU(cuCtxGetCurrent, &suspects[CURRENT]);
     if (!status)
-        RDP_CU_ON(status, index, cuPointerGetAttributes, 1, &question, &answer,
-                  rdp_cuda_address(buffer));
+        status = find_owner(index, first, &suspects[FIRST_OWNER]);
+    if (!status && second != first)
+        status = find_owner(index, second, &suspects[SECOND_OWNER]);
     for (int other = 0; other < rdp_cu.device_count && !status; other++)
         status = await_primary(other, suspects);
     for (int i = 0; i < SUSPECTS && !status; i++) {

@@ -3,6 +3,6 @@
 #define RDP_CUDA_WAIT_H
 
 int rdp_cuda_wait(int index, void *queue);
-int rdp_cuda_await_writers(int index, const void *buffer);
+int rdp_cuda_await_writers(int index, const void *first, const void *second);
 
 #endif

@@ -9,11 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_DEVICES = 16, MAX_DEPTH = 16, MAX_FUNCTIONS = 96 };
+enum { MAX_DEVICES = 16, MAX_CONTEXTS = 32, MAX_DEPTH = 16, MAX_FUNCTIONS = 96 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int device_count; /* 0 before cuInit */
-static struct CUctx_st contexts[MAX_DEVICES];
+static int device_count;                       /* 0 before cuInit */
+static struct CUctx_st contexts[MAX_CONTEXTS]; /* the primary ones first */
 static unsigned long long last_id;
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
@@ -164,7 +164,7 @@ long standin_live(void)
 {
     CALL_CONTROL;
     long live = 0;
-    for (int i = 0; i < device_count; i++)
+    for (int i = 0; i < MAX_CONTEXTS; i++)
         live += contexts[i].holds + contexts[i].live;
     return live;
 }
@@ -309,6 +309,34 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device)
     CALL_ON(device);
     deactivate(&contexts[device]);
     contexts[device].live = 0;
+    return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *parameters __attribute__((unused)),
+                     unsigned flags, CUdevice device)
+#else
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
+#endif
+{
+    CALL_ON(device);
+    int i = MAX_DEVICES;
+    while (i < MAX_CONTEXTS && contexts[i].id)
+        i++;
+    if (flags || i == MAX_CONTEXTS || depth == MAX_DEPTH)
+        violation("only a few contexts, with no flags, are modelled");
+    contexts[i] = (struct CUctx_st){.id = ++last_id, .device = device, .holds = 1};
+    *context = stack[depth++] = &contexts[i];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDestroy(CUcontext context)
+{
+    CALL(NEEDS_INIT);
+    deactivate(context);
+    context->holds = 0;
+    if (current_context() == context)
+        depth--;
     return CUDA_SUCCESS;
 }
 

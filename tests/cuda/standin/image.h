@@ -1,11 +1,11 @@
-/* A cubin cannot run here, so the stand-in's NVRTC gives this in its place. */
+/* A cubin cannot run here, so the stand-in's NVRTC puts this after the real one, and its offset in
+ * the ELF header's unused e_entry. */
 #ifndef STANDIN_IMAGE_H
 #define STANDIN_IMAGE_H
 
-#define IMAGE_MAGIC "stand-in cubin"
+#include <elf.h>
 
 typedef struct image {
-    char magic[16];
     int architecture;
     char source[];
 } image;

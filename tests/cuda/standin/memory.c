@@ -176,7 +176,7 @@ bool memory_translate(CUcontext context, CUdeviceptr *argument)
     const allocation *a = around(*argument);
     if (a) {
         *argument += (CUdeviceptr)a->real - a->address;
-        return a->kind >= MANAGED || a->made.id == context->id;
+        return a->kind >= MANAGED || a->made.context->device == context->device;
     }
     /* A number that is no address of this process is not a pointer. */
     unsigned char resident;

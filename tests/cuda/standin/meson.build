@@ -32,5 +32,5 @@ cuda_standin_depends = [standin_driver, standin_nvrtc]
 cuda_standin_env = {
   'LD_LIBRARY_PATH': ':'.join([meson.current_build_dir()] + (library_path == '' ? [] : [library_path])),
   'REDOP_NVRTC': standin_nvrtc.full_path(),
-  'REDOP_CUDA_CACHE': meson.current_build_dir() / 'cache',
+  'REDOP_CUDA_CACHE': meson.current_build_dir() / 'kernels',
 }

@@ -33,9 +33,10 @@ struct CUmod_st {
 CUresult cuModuleLoadData(CUmodule *module, const void *bytes)
 {
     CALL(NEEDS_CONTEXT);
-    const image *cubin = bytes;
-    if (strcmp(cubin->magic, IMAGE_MAGIC) != 0)
+    const Elf64_Ehdr *header = bytes;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || !header->e_entry)
         return CUDA_ERROR_INVALID_IMAGE;
+    const image *cubin = (const image *)((const char *)bytes + header->e_entry);
     if (cubin->architecture != ARCHITECTURE)
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     *module = allocate_zeroed(sizeof **module);

@@ -1,5 +1,5 @@
-/* The real NVRTC, except that a cubin holds the source which that accepted. The functions that are
- * not here are found in the real library, which this one links.
+/* The real NVRTC, except that a cubin also holds the source which that accepted. The functions that
+ * are not here are found in the real library, which this one links.
  *
  * Environment: STANDIN_TRACE (say when it compiles), STANDIN_NVRTC_MAJOR (the version to claim). */
 #include "image.h"
@@ -36,7 +36,6 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
     current = calloc(1, sizeof *current + strlen(source) + 1);
     if (!current)
         return NVRTC_ERROR_OUT_OF_MEMORY;
-    memcpy(current->magic, IMAGE_MAGIC, sizeof IMAGE_MAGIC);
     memcpy(current->source, source, strlen(source) + 1);
     return REAL(nvrtcCreateProgram)(program, source, name, header_count, headers, header_names);
 }
@@ -51,19 +50,35 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     return REAL(nvrtcCompileProgram)(program, count, options);
 }
 
+static size_t image_offset(size_t cubin_size)
+{
+    return cubin_size + -cubin_size % _Alignof(image);
+}
+
+static size_t image_size(void)
+{
+    return sizeof *current + strlen(current->source) + 1;
+}
+
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size)
 {
     nvrtcResult result = REAL(nvrtcGetCUBINSize)(program, size);
     if (!result && *size > 0)
-        *size = sizeof *current + strlen(current->source) + 1;
+        *size = image_offset(*size) + image_size();
     return result;
 }
 
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin)
 {
-    (void)program;
-    memcpy(cubin, current, sizeof *current + strlen(current->source) + 1);
-    return NVRTC_SUCCESS;
+    size_t size;
+    nvrtcResult result = REAL(nvrtcGetCUBINSize)(program, &size);
+    if (result)
+        return result;
+    memset(cubin, 0, image_offset(size));
+    result = REAL(nvrtcGetCUBIN)(program, cubin);
+    ((Elf64_Ehdr *)cubin)->e_entry = image_offset(size);
+    memcpy(cubin + image_offset(size), current, image_size());
+    return result;
 }
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program)

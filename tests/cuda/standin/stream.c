@@ -27,17 +27,28 @@ static bool is_held_back(void)
     return gate && !gate();
 }
 
-/* The per-thread default stream is modelled as one blocking stream for all threads. */
-static bool is_blocking(CUstream stream)
+/* Its work may outlive the thread. */
+static CUstream this_threads_stream(void)
 {
-    return stream == CU_STREAM_PER_THREAD || stream->blocking;
+    static struct CUstream_st all[1024];
+    static size_t count;
+    static _Thread_local CUstream own;
+    if (!own) {
+        if (count == sizeof all / sizeof *all)
+            violation("so many threads are not modelled");
+        own = &all[count++];
+        own->blocking = true;
+    }
+    return own;
 }
 
 static CUresult check_stream(CUstream *stream)
 {
     if (*stream == CU_STREAM_LEGACY)
         *stream = NULL;
-    if (!*stream || *stream == CU_STREAM_PER_THREAD)
+    if (*stream == CU_STREAM_PER_THREAD)
+        *stream = this_threads_stream();
+    if (!*stream || *stream == this_threads_stream())
         return CUDA_SUCCESS;
     for (CUstream known = streams; known; known = known->next)
         if (known == *stream && known->made.id == current_context()->id)
@@ -93,8 +104,8 @@ static bool mark_stream(CUstream stream)
             item->due = follows_default;
             follows_blocking |= item->due;
         } else {
-            item->due = item->stream == stream || (follows_blocking && is_blocking(item->stream));
-            follows_default |= item->due && is_blocking(item->stream);
+            item->due = item->stream == stream || (follows_blocking && item->stream->blocking);
+            follows_default |= item->due && item->stream->blocking;
         }
         any |= item->due;
     }
