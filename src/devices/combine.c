@@ -1,6 +1,7 @@
 /* Device operands are combined where they are. The others go through device buffers a chunk at a
  * time, on lanes that take turns, so that one chunk's copies overlap another's kernel. */
 #include "devices/combine.h"
+#include "devices/fields.h"
 #include "devices/scratch.h"
 #include "devices/staging.h"
 
@@ -22,9 +23,10 @@ struct job {
     struct operand operands[OPERANDS];
     size_t count;
     rdp_margins margins;
-    size_t step;   /* elements that a lane holds of each operand */
-    bool overlaps; /* lanes have their own queues, and pinned memory */
-    bool begun;    /* inout may have changed */
+    const rdp_typemap *fields; /* NULL if the datatype has every byte of an element */
+    size_t step;               /* elements that a lane holds of each operand */
+    bool overlaps;             /* lanes have their own queues, and pinned memory */
+    bool begun;                /* inout may have changed */
 };
 
 /* Elements from the operands' byte `start` on, of whose bytes only [first, end) exist. */
@@ -65,7 +67,8 @@ static int equip(const struct job *job, struct lane *lane)
             continue;
         status =
             rdp_scratch_take(job->binding, RDP_SPACE_DEVICE, lane_bytes(job), &lane->device[i]);
-        if (!status && job->overlaps && job->operands[i].space == RDP_SPACE_HOST)
+        bool pins = job->overlaps || (i == INOUT && job->fields);
+        if (!status && pins && job->operands[i].space == RDP_SPACE_HOST)
             status =
                 rdp_scratch_take(job->binding, RDP_SPACE_HOST, lane_bytes(job), &lane->pinned[i]);
     }
@@ -96,7 +99,7 @@ static int start(struct job *job, struct lane *lane)
             continue;
         outside[i] = used[i] + chunk->first;
         if (lane->pinned[i])
-            outside[i] = memcpy(lane->pinned[i]->bytes, outside[i], bytes);
+            outside[i] = memcpy(lane->pinned[i]->bytes + chunk->first, outside[i], bytes);
         used[i] = rdp_align_up(lane->device[i]->bytes, job->kernel->descriptor.element_alignment);
         status = backend->copy(index, lane->queue, used[i] + chunk->first, RDP_SPACE_DEVICE,
                                outside[i], operand->space, bytes);
@@ -104,10 +107,14 @@ static int start(struct job *job, struct lane *lane)
             return status;
     }
     status = fold(job, lane->queue, used[IN], used[INOUT], chunk->count);
-    if (!status && outside[INOUT])
-        status = backend->copy(index, lane->queue, outside[INOUT], job->operands[INOUT].space,
-                               used[INOUT] + chunk->first, RDP_SPACE_DEVICE, bytes);
-    return status;
+    if (status || !outside[INOUT])
+        return status;
+    const struct operand *inout = &job->operands[INOUT];
+    if (job->fields && inout->space == RDP_SPACE_DEVICE)
+        return rdp_copy_fields(job->binding, lane->queue, job->fields, inout->bytes + chunk->start,
+                               RDP_SPACE_DEVICE, used[INOUT], RDP_SPACE_DEVICE, chunk->count);
+    return backend->copy(index, lane->queue, outside[INOUT], inout->space,
+                         used[INOUT] + chunk->first, RDP_SPACE_DEVICE, bytes);
 }
 
 static int finish(const struct job *job, struct lane *lane)
@@ -117,10 +124,14 @@ static int finish(const struct job *job, struct lane *lane)
     lane->busy = false;
     const struct chunk *chunk = &lane->chunk;
     int status = job->binding->backend->wait(job->binding->index, lane->queue);
-    if (!status && lane->pinned[INOUT])
-        memcpy(job->operands[INOUT].bytes + chunk->start + chunk->first, lane->pinned[INOUT]->bytes,
-               chunk->end - chunk->first);
-    return status;
+    if (status || !lane->pinned[INOUT])
+        return status;
+    char *inout = job->operands[INOUT].bytes + chunk->start;
+    if (job->fields)
+        rdp_typemap_copy(job->fields, inout, lane->pinned[INOUT]->bytes, chunk->count);
+    else
+        memcpy(inout, lane->pinned[INOUT]->bytes, chunk->end);
+    return REDOP_SUCCESS;
 }
 
 /* After a failure, nothing may be left running on the caller's buffers. The first cause stands. */
@@ -134,14 +145,11 @@ static __attribute__((cold, noinline)) void abandon(const struct job *job, const
             redop_fail(status, "%s", cause);
 }
 
-/* Between two operands that are in place, only an element with a margin needs the lane's room. */
 static struct chunk chunk_at(const struct job *job, size_t done)
 {
     size_t size = job->kernel->element_size, left = job->count - done;
     size_t first = done == 0 ? job->margins.before : 0;
     size_t count = left < job->step ? left : job->step;
-    if (job->operands[IN].in_place && job->operands[INOUT].in_place && !first && left > 1)
-        count = job->margins.after ? left - 1 : left;
     size_t end = count * size - (count == left ? job->margins.after : 0);
     return (struct chunk){done * size, count, first, end};
 }
@@ -149,17 +157,14 @@ static struct chunk chunk_at(const struct job *job, size_t done)
 static int run_in_chunks(struct job *job)
 {
     const rdp_binding *binding = job->binding;
-    bool in_place = job->operands[IN].in_place && job->operands[INOUT].in_place;
-    size_t fitting = in_place ? 0 : RDP_CHUNK_BYTES / job->kernel->element_size;
+    size_t fitting = RDP_CHUNK_BYTES / job->kernel->element_size;
     job->step = fitting == 0 ? 1 : fitting < job->count ? fitting : job->count;
     job->overlaps = !binding->backend->synchronous && fitting > 0 && job->count > fitting;
     size_t lane_count = job->overlaps ? LANES : 1;
 
     struct lane lanes[LANES] = {0};
-    int status = REDOP_SUCCESS;
-    /* Host memory may be read at once, not in the queue's order. */
-    if (!in_place)
-        status = binding->backend->wait(binding->index, binding->queue);
+    /* Host memory may be read at once, and the lanes have other queues. */
+    int status = binding->backend->wait(binding->index, binding->queue);
     for (size_t i = 0; i < lane_count && i * job->step < job->count && !status; i++)
         status = equip(job, &lanes[i]);
     for (size_t done = 0, turn = 0; done < job->count && !status; turn++) {
@@ -206,9 +211,11 @@ static int run(struct job *job, const void *in, void *inout)
         return status;
     if (in == inout && !rdp_kernel_by_value(job->kernel))
         job->operands[IN].in_place = false;
+    /* A kernel may store whole elements, and the holes are the program's. */
+    if (job->fields)
+        job->operands[INOUT].in_place = false;
 
-    if (!job->operands[IN].in_place || !job->operands[INOUT].in_place || job->margins.before ||
-        job->margins.after)
+    if (!job->operands[IN].in_place || !job->operands[INOUT].in_place)
         return run_in_chunks(job);
     const rdp_binding *binding = job->binding;
     status = fold(job, binding->queue, in, inout, job->count);
@@ -224,7 +231,14 @@ int rdp_combine_bound(const redop_op *op, const void *in, void *inout, size_t co
     int status = rdp_kernel_accept(op, type, &job.margins);
     if (status || count == 0)
         return status;
+    const rdp_typemap *map = NULL;
+    if (type != op->kernel->whole_type)
+        status = rdp_typemap_hold(type, &map);
+    if (status)
+        return status;
+    job.fields = map && !rdp_layout_is_dense(&map->layout) ? map : NULL;
     status = run(&job, in, inout);
+    rdp_typemap_release(map);
     if (status == REDOP_ERR_NO_MEMORY && !job.begun)
         return rdp_combine_staged(op, in, inout, count, type);
     return status;

@@ -1,6 +1,22 @@
 #include "devices/staging.h"
 #include "devices/cpu/cpu.h"
+#include "devices/fields.h"
 #include "devices/mirror.h"
+
+static int store_fields(const rdp_binding *binding, void *to, const void *from, size_t count,
+                        MPI_Datatype type)
+{
+    const rdp_typemap *map;
+    int status = rdp_typemap_hold(type, &map);
+    if (status)
+        return status;
+    status = rdp_copy_fields(binding, binding->queue, map, to, RDP_SPACE_DEVICE, from,
+                             RDP_SPACE_HOST, count);
+    rdp_typemap_release(map);
+    /* Some copies may be queued after a failure too. */
+    int waited = binding->backend->wait(binding->index, binding->queue);
+    return waited ? waited : status;
+}
 
 static int combine_mirrors(const redop_op *op, const void *in, void *inout, size_t count,
                            MPI_Datatype type, const rdp_layout *layout)
@@ -12,8 +28,10 @@ static int combine_mirrors(const redop_op *op, const void *in, void *inout, size
     if (!status)
         status = op->kernel ? rdp_cpu.apply(op, left.host, right.host, count, type)
                             : rdp_op_call(op, left.host, right.host, count, type);
-    if (!status)
-        status = rdp_mirror_store(&right);
+    if (!status && right.scratch)
+        status = rdp_layout_is_dense(layout)
+                     ? rdp_mirror_store(&right)
+                     : store_fields(op->binding, inout, right.host, count, type);
     rdp_mirror_close(&right);
     rdp_mirror_close(&left);
     return status;

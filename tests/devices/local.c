@@ -167,6 +167,15 @@ TEST(in_may_equal_inout)
 }
 #endif
 
+/* The datatype leaves these bytes of each element out, so they must keep their values. */
+static void leave_out(const subject *tried, struct operands *operands, size_t first, size_t bytes)
+{
+    if (device_kind() == REDOP_DEVICE_CPU)
+        return;
+    for (size_t at = first; at < operands->count * tried->size; at += tried->size)
+        memcpy(operands->expected + at, operands->inout + at, bytes);
+}
+
 /* The datatype leaves out the last word, so the last element's is not there. */
 static void try_short_buffers(subject *tried, size_t count)
 {
@@ -175,6 +184,7 @@ static void try_short_buffers(subject *tried, size_t count)
     MPI_Type_create_resized(words, 0, (MPI_Aint)tried->size, &type);
     MPI_Type_commit(&type);
     struct operands operands = operands_make(tried, count);
+    leave_out(tried, &operands, tried->size - 4, 4);
     for (int placement = 0; placement < PLACEMENTS; placement++) {
         size_t bytes = count * tried->size - 4;
         buffer in = buffer_make(placement & IN_ON_DEVICE, 0, operands.in, bytes);
@@ -210,6 +220,7 @@ TEST(bytes_before_the_first_element_are_left_alone)
     MPI_Type_commit(&type);
     for (size_t count = 1; count < 5; count++) {
         struct operands operands = operands_make(&tried, count);
+        leave_out(&tried, &operands, 0, 8);
         for (int placement = 0; placement < PLACEMENTS; placement++) {
             size_t bytes = count * 12 - 8;
             buffer in = buffer_make(placement & IN_ON_DEVICE, 0, operands.in + 8, bytes);
@@ -224,6 +235,80 @@ TEST(bytes_before_the_first_element_are_left_alone)
     MPI_Type_free(&type);
     MPI_Type_free(&word);
     redop_free(&tried.op);
+}
+
+/* The datatype has an element's first and last words, in either order. */
+static void try_a_field_left_out(subject *tried, size_t count, bool reversed)
+{
+    MPI_Datatype type;
+    MPI_Type_create_indexed_block(2, 1, reversed ? (int[]){2, 0} : (int[]){0, 2}, MPI_UINT32_T,
+                                  &type);
+    MPI_Type_commit(&type);
+    struct operands operands = operands_make(tried, count);
+    leave_out(tried, &operands, 4, 4);
+    for (int placement = 0; placement < PLACEMENTS; placement++) {
+        buffer in = buffer_make(placement & IN_ON_DEVICE, 0, operands.in, count * 12);
+        buffer inout = buffer_make(placement & INOUT_ON_DEVICE, 0, operands.inout, count * 12);
+        combine(tried->op, in.bytes, inout.bytes, count, type);
+        buffer_expect(&inout, operands.expected, "inout");
+        buffer_free(&in);
+        buffer_free(&inout);
+    }
+    operands_free(&operands);
+    MPI_Type_free(&type);
+}
+
+TEST(a_field_that_the_datatype_leaves_out_is_kept)
+{
+    subject tried = subject_on_device(AFFINE, 0);
+    for (size_t count = 1; count < 9; count++)
+        try_a_field_left_out(&tried, count / 2 + 1, count % 2);
+    try_a_field_left_out(&tried, 180000, false);
+    redop_free(&tried.op);
+}
+
+/* Adds whole arrays of words, whatever the datatype has of them. */
+static int add_all(const void *in, void *inout, size_t count, MPI_Datatype type, void *words)
+{
+    (void)type;
+    for (size_t i = 0; i < count * *(const size_t *)words; i++)
+        ((unsigned *)inout)[i] += ((const unsigned *)in)[i];
+    return 0;
+}
+
+/* Seeded masks of the words that the datatype has, so its runs are even, uneven, few and many. */
+TEST(staging_stores_only_the_datatypes_bytes_on_the_device)
+{
+    size_t words = 24;
+    uint64_t seed = 5;
+    subject values = {.name = BYTE_SUM, .size = 4};
+    redop_op *op;
+    EXPECT_OK(redop_create(add_all, &words, NULL, 0, &op));
+    EXPECT_OK(redop_set_staging(op, device_kind(), device_index()));
+    for (size_t round = 0; round < 40; round++) {
+        uint64_t mask = (round < 4 ? 0x555555 : harness_random(&seed)) | 0x800001;
+        int places[24], present = 0;
+        for (int i = 0; i < 24; i++)
+            if (mask >> i & 1)
+                places[present++] = i;
+        MPI_Datatype type;
+        MPI_Type_create_indexed_block(present, 1, places, MPI_UNSIGNED, &type);
+        MPI_Type_commit(&type);
+        size_t count = 1 + round % 4 * (round % 4) * 2, all = count * words;
+        unsigned *left = (unsigned *)subject_values(&values, all, 1);
+        unsigned *right = (unsigned *)subject_values(&values, all, 2);
+        buffer inout = buffer_make(true, 0, right, all * sizeof *right);
+        combine(op, left, inout.bytes, count, type);
+        for (size_t i = 0; i < all; i++)
+            if (mask >> i % words & 1 || device_kind() == REDOP_DEVICE_CPU)
+                right[i] += left[i];
+        buffer_expect(&inout, right, "inout");
+        buffer_free(&inout);
+        free(left);
+        free(right);
+        MPI_Type_free(&type);
+    }
+    redop_free(&op);
 }
 
 static void *combine_repeatedly(void *tried)

@@ -87,3 +87,28 @@ TEST(plain_mpi_collectives)
         try_collectives(&tried, name == AFFINE ? 200001 : 1001);
     }
 }
+
+/* The op reads the datatype from inside MPI, after the program has freed it. */
+TEST(a_field_that_the_datatype_leaves_out_is_kept)
+{
+    enum { COUNT = 50 };
+    if (device_kind() == REDOP_DEVICE_CPU)
+        return;
+    subject tried = subject_on_device(AFFINE, 0);
+    MPI_Datatype type;
+    MPI_Type_vector(2, 1, 2, MPI_UINT32_T, &type);
+    MPI_Type_commit(&type);
+    uint32_t *mine = (uint32_t *)subject_values(&tried, COUNT, (uint64_t)world_rank);
+    uint32_t *total = (uint32_t *)subject_total(&tried, COUNT, world_size);
+    for (size_t i = 1; i < 3 * COUNT; i += 3)
+        total[i] = mine[i];
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, mine, COUNT, type, redop_mpi_op(tried.op), MPI_COMM_WORLD,
+                   &request);
+    MPI_Type_free(&type);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(memcmp(mine, total, COUNT * tried.size) == 0, "MPI_Iallreduce is wrong");
+    free(mine);
+    free(total);
+    redop_free(&tried.op);
+}
