@@ -2,6 +2,7 @@
 #include "core/runtime.h"
 
 #include <mpi.h>
+#include <stddef.h>
 
 static _Thread_local unsigned prohibitions;
 
