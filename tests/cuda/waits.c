@@ -51,6 +51,13 @@ TEST(a_wait_for_all_writers_drives_mpi)
     try_wait(false);
 }
 
+TEST(so_it_does_on_a_driver_with_no_event_for_a_context)
+{
+    standin_fail("cuCtxRecordEvent", 0, CUDA_ERROR_NOT_SUPPORTED);
+    try_wait(false);
+    standin_fail(NULL, 0, 0);
+}
+
 static long polls(void)
 {
     return standin_calls("cuStreamQuery") + standin_calls("cuEventQuery");

@@ -2,6 +2,7 @@
 #include "core/progress.h"
 #include "devices/cuda/context.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 /* Some tens of microseconds: longer than a launch and a short kernel take. */
@@ -34,30 +35,56 @@ int rdp_cuda_wait(int index, void *queue)
     return status;
 }
 
-/* An event stands for the work queued so far, so other threads cannot prolong the wait. */
-static int await_context(rdp_cu_context context)
+/* An event stands for the work queued so far. *finished stays false if the driver makes none. */
+static int poll_event(rdp_cu_context context, bool *finished)
 {
     int status = RDP_CU(cuCtxPushCurrent, context);
     if (status)
         return status;
     rdp_cu_event event;
-    bool finished = false;
-    if (rdp_cu.cuCtxRecordEvent && rdp_progress_allowed() &&
-        !rdp_cu.cuEventCreate(&event, RDP_CU_EVENT_DISABLE_TIMING)) {
+    if (!rdp_cu.cuEventCreate(&event, RDP_CU_EVENT_DISABLE_TIMING)) {
         rdp_cu_enum result = rdp_cu.cuCtxRecordEvent(context, event);
         unsigned looks = 0;
         if (!result)
             while (!status && (result = rdp_cu.cuEventQuery(event)) == RDP_CUDA_ERROR_NOT_READY)
                 status = idle(&looks);
         rdp_cu.cuEventDestroy(event);
-        if (status)
-            return status;
-        finished = !result;
+        *finished = !result;
     }
-    if (!finished)
-        status = RDP_CU(cuCtxSynchronize, );
-    rdp_cuda_leave();
+    if (!status)
+        rdp_cuda_leave();
     return status;
+}
+
+/* Gives the driver's result in the form of a thread's. */
+static void *synchronize(void *context)
+{
+    rdp_cu_enum result = rdp_cu.cuCtxPushCurrent(context);
+    if (!result) {
+        result = rdp_cu.cuCtxSynchronize();
+        rdp_cuda_leave();
+    }
+    return (void *)(uintptr_t)result;
+}
+
+/* An older driver can only block, so it does that on another thread. */
+static int await_context(rdp_cu_context context)
+{
+    bool polls = rdp_progress_allowed(), finished = false;
+    int status = polls && rdp_cu.cuCtxRecordEvent ? poll_event(context, &finished) : REDOP_SUCCESS;
+    if (status || finished)
+        return status;
+    pthread_t thread;
+    void *result;
+    if (polls && pthread_create(&thread, NULL, synchronize, context) == 0) {
+        while (pthread_tryjoin_np(thread, &result) != 0) {
+            rdp_mpi_progress();
+            sched_yield();
+        }
+    } else {
+        result = synchronize(context);
+    }
+    return rdp_cuda_result((rdp_cu_enum)(uintptr_t)result, "cuCtxSynchronize");
 }
 
 enum { CURRENT, FIRST_OWNER, SECOND_OWNER, SUSPECTS };

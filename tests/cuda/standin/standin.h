@@ -29,8 +29,8 @@ STANDIN_CONTROL void standin_fail(const char *function, int after, int code);
  * cuMemcpyAsync from a device to the host is also a cuMemcpyDtoHAsync. */
 STANDIN_CONTROL long standin_calls(const char *function);
 
-/* Queued work cannot end while is_open gives 0, and to block on it then ends the process. NULL
- * takes the gate away. */
+/* Queued work cannot end while is_open gives 0, and if this thread blocks on it then, the process
+ * ends. NULL takes the gate away. */
 STANDIN_CONTROL void standin_gate(int (*is_open)(void));
 
 /* Allocations, imports, streams, events, modules and holds on contexts. */

@@ -3,6 +3,7 @@
 #include "standin.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,10 +17,12 @@ static CUstream streams;
 static work *oldest, *newest;
 static unsigned long submissions;
 static int (*gate)(void);
+static _Thread_local bool keeps_gate;
 
 void standin_gate(int (*is_open)(void))
 {
     gate = is_open;
+    keeps_gate = is_open;
 }
 
 static bool is_held_back(void)
@@ -63,8 +66,11 @@ static void run_due(void)
         newer = item->newer;
         if (!item->due)
             continue;
-        if (is_held_back())
-            violation("the caller blocks on work that cannot end until it returns");
+        while (is_held_back()) {
+            if (keeps_gate)
+                violation("the caller blocks on work that cannot end until it returns");
+            sched_yield();
+        }
         *(item->older ? &item->older->newer : &oldest) = newer;
         *(newer ? &newer->older : &newest) = item->older;
         if (!item->context->fault)
