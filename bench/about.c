@@ -2,7 +2,7 @@
 #include "devices/device.h"
 #include "support/failure.h"
 #include "support/machine.h"
-#include "variants/variants.h"
+#include "variants/lineup.h"
 
 #include <stdio.h>
 
@@ -12,6 +12,9 @@ static void print_help(void)
          "Times MPI's reductions and redop's side by side, and checks every result.\n\n"
          "Options (* is the default):");
     print_option_help();
+    puts("\nCollectives:");
+    for (const collective *row = collectives; row->name; row++)
+        printf("  %s\n", row->name);
     printf("\nOps and their types:");
     print_operations();
     puts("\nVariants:");

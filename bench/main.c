@@ -62,9 +62,10 @@ static bool run_benchmark(const options *chosen, lineup *all, char **argv)
     machine here;
     survey_machine(&here);
     report run = {.chosen = chosen, .all = all, .here = &here};
-    if (open_device(chosen->device, run.device, sizeof run.device) && open_data(chosen))
-        open_lineup(all);
-    bool finished = all_well() && open_buffers(all, &here) && measure_all(&run, argv);
+    if (open_device(chosen->device, run.device, sizeof run.device))
+        open_data(chosen);
+    bool finished =
+        all_well() && open_lineup(all) && open_buffers(all, &here) && measure_all(&run, argv);
     close_buffers(all);
     close_lineup(all);
     close_data();

@@ -13,11 +13,12 @@ bench_untuned = static_library('bench_untuned', 'workloads/functions.c',
 
 # Each folder calls only those above it in this list.
 bench_sources = files(
-  'support/failure.c', 'support/machine.c',
-  'workloads/kernels.c', 'workloads/operations.c',
+  'support/failure.c', 'support/library.c', 'support/machine.c',
+  'workloads/collectives.c', 'workloads/kernels.c', 'workloads/operations.c',
   'command_line/options.c',
   'devices/cuda.c', 'devices/device.c', 'devices/memory.c', 'devices/mic.c',
-  'variants/calls.c', 'variants/device_calls.c', 'variants/variants.c',
+  'variants/contender.c', 'variants/device_calls.c', 'variants/exchange.c', 'variants/lineup.c',
+  'variants/mpi_calls.c', 'variants/redop_calls.c', 'variants/variants.c',
   'measuring/buffers.c', 'measuring/data.c', 'measuring/measure.c', 'measuring/statistics.c',
   'measuring/terms.c',
   'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',

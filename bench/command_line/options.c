@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *const collective_names[] = {"reduce", "allreduce", "reduce_scatter_block",
-                                        "reduce_local", NULL};
 const char *const buffer_names[] = {"hot", "rotate", "fresh", NULL};
 const char *const mode_names[] = {"latency", "throughput", NULL};
 const char *const device_names[] = {"cpu", "cuda", "mic", NULL};
@@ -26,6 +24,7 @@ enum {
     OPT_TYPE,
     OPT_VARIANTS,
     OPT_BASELINE,
+    OPT_OTHER_BUILD,
     OPT_DEVICE,
     OPT_ROOT,
     OPT_IN_PLACE,
@@ -44,14 +43,14 @@ static const struct {
     int key;
     const char *name, *value, *help;
 } flags[] = {
-    {OPT_COLLECTIVE, "collective", "NAME",
-     "reduce*, allreduce, reduce_scatter_block, reduce_local"},
+    {OPT_COLLECTIVE, "collective", "NAME", "reduce*, or another of the collectives below"},
     {OPT_OP, "op", "NAME", "sum*, or another of the ops below"},
     {OPT_TYPE, "type", "NAME", "one of the op's types; its first*"},
     {OPT_VARIANTS, "variants", "LIST", "some of the variants below, or all"},
     {OPT_BASELINE, "baseline", "NAME", "the variant that the others are compared with"},
+    {OPT_OTHER_BUILD, "other-build", "FILE", "a libredop.so, for the variants other-..."},
     {OPT_DEVICE, "device", "KIND", "cpu*, cuda, mic"},
-    {OPT_ROOT, "root", "RANK", "of reduce; 0*"},
+    {OPT_ROOT, "root", "RANK", "of reduce, ireduce and reduce_init; 0*"},
     {OPT_IN_PLACE, "in-place", NULL, "pass MPI_IN_PLACE"},
     {'m', "message-size", "MIN:MAX", "bytes, doubling; 8:64M*"},
     {OPT_SIZES, "sizes", "LIST", "bytes, such as 8,4096,32k,1MiB"},
@@ -72,8 +71,7 @@ static const struct {
 /* What cannot be read until the whole command line has been seen. */
 typedef struct {
     const char *op, *type, *sizes; /* the last two may be NULL */
-    int sizes_key, collective, format;
-    bool root;
+    int sizes_key, collective, root, format;
 } deferred;
 
 void print_option_help(void)
@@ -107,11 +105,19 @@ static int read_choice(int key, const char *const *names, bool *ok)
     int choice = find_name(optarg, names);
     if (choice != UNSET)
         return choice;
-    char list[128] = "";
+    char list[256] = "";
     for (int i = 0; names[i]; i++)
         add_to_list(list, sizeof list, names[i]);
     *ok = fail("unknown --%s %s: choose from %s", flag_name(key), optarg, list);
     return 0;
+}
+
+static int read_collective(bool *ok)
+{
+    const char *names[MAX_COLLECTIVES] = {0};
+    for (size_t i = 0; collectives[i].name; i++)
+        names[i] = collectives[i].name;
+    return read_choice(OPT_COLLECTIVE, names, ok);
 }
 
 static long read_number(int key, long least, long most, bool *ok)
@@ -218,7 +224,7 @@ static bool read_flag(int key, options *chosen, deferred *later)
     bool ok = true;
     switch (key) {
     case OPT_COLLECTIVE:
-        later->collective = read_choice(key, collective_names, &ok);
+        later->collective = read_collective(&ok);
         break;
     case OPT_OP:
         later->op = optarg;
@@ -232,12 +238,14 @@ static bool read_flag(int key, options *chosen, deferred *later)
     case OPT_BASELINE:
         chosen->baseline = optarg;
         break;
+    case OPT_OTHER_BUILD:
+        chosen->other_build = optarg;
+        break;
     case OPT_DEVICE:
         chosen->device = read_choice(key, device_names, &ok);
         break;
     case OPT_ROOT:
-        chosen->root = (int)read_number(key, 0, INT_MAX, &ok);
-        later->root = true;
+        later->root = (int)read_number(key, 0, INT_MAX, &ok);
         break;
     case OPT_IN_PLACE:
         chosen->in_place = true;
@@ -314,16 +322,21 @@ static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
 static bool settle_collective(options *chosen, const deferred *later)
 {
     bool exact = chosen->operation->binades;
-    chosen->collective = later->collective != UNSET ? later->collective
-                         : exact                    ? ALLREDUCE
-                                                    : REDUCE;
-    if (exact && (chosen->collective != ALLREDUCE || chosen->in_place))
+    collective *call = &chosen->collective;
+    *call = collectives[later->collective != UNSET ? later->collective
+                        : exact                    ? ALLREDUCE
+                                                   : REDUCE];
+    if (exact && (call->kind != ALLREDUCE || call->form != BLOCKING || chosen->in_place))
         return fail("--op %s is an allreduce to one number: leave out --collective and --in-place",
                     later->op);
-    if (later->root && chosen->collective != REDUCE)
-        return fail("%s has no --root", collective_names[chosen->collective]);
-    if (chosen->in_place && chosen->collective == REDUCE_LOCAL)
+    if (later->root != UNSET && call->kind != REDUCE)
+        return fail("%s has no --root", call->name);
+    call->root = later->root == UNSET ? 0 : later->root;
+    if (chosen->in_place && call->kind == REDUCE_LOCAL)
         return fail("reduce_local has no --in-place");
+    if (call->form == PERSISTENT && chosen->buffers == ROTATE)
+        return fail("a request of %s keeps its buffers, so they cannot rotate: use hot or fresh",
+                    call->name);
     if (chosen->mode == THROUGHPUT && chosen->buffers == FRESH)
         return fail("--mode throughput leaves no pause for --buffers fresh: use hot or rotate");
     return true;
@@ -345,7 +358,7 @@ static bool settle_format(options *chosen, int format)
 bool parse_options(int argc, char **argv, options *chosen)
 {
     *chosen = (options){.warmup = UNSET, .seconds = 0.75};
-    deferred later = {.op = "sum", .collective = UNSET, .format = UNSET};
+    deferred later = {.op = "sum", .collective = UNSET, .root = UNSET, .format = UNSET};
     if (!read_flags(argc, argv, chosen, &later))
         return false;
     if (chosen->request != RUN)
@@ -369,21 +382,23 @@ static bool would_crash_mpich(const options *chosen)
     char mpi[32];
     name_mpi(mpi, sizeof mpi);
     return (strstr(mpi, "MPICH Version: 4.0") || strstr(mpi, "MPICH Version: 4.1")) &&
-           chosen->in_place && chosen->root != 0 && chosen->sizes[chosen->size_count - 1] > 2048;
+           chosen->in_place && chosen->collective.root != 0 &&
+           chosen->sizes[chosen->size_count - 1] > 2048;
 }
 
 bool fit_options_to_world(options *chosen)
 {
-    if (chosen->root >= world_size)
-        return fail("--root %d is out of range: the ranks are 0 to %d", chosen->root,
+    if (chosen->collective.root >= world_size)
+        return fail("--root %d is out of range: the ranks are 0 to %d", chosen->collective.root,
                     world_size - 1);
     if (would_crash_mpich(chosen))
         return fail("this MPICH crashes in MPI_Reduce in place above 2 KiB unless the root is 0: "
                     "use --root 0, or a newer MPICH");
-    /* Each rank sends a block for every rank, and the default's limit is on the whole. */
-    if (chosen->default_sizes && chosen->collective == REDUCE_SCATTER_BLOCK)
-        while (chosen->size_count > 1 &&
-               chosen->sizes[chosen->size_count - 1] * world_size > DEFAULT_LARGEST)
-            chosen->size_count--;
+    /* In a scatter each rank sends a block for every rank, and the default's limit is on the whole.
+     */
+    while (chosen->default_sizes && chosen->size_count > 1 &&
+           input_count(&chosen->collective, chosen->sizes[chosen->size_count - 1]) >
+               DEFAULT_LARGEST)
+        chosen->size_count--;
     return true;
 }

@@ -2,26 +2,25 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
+#include "workloads/collectives.h"
 #include "workloads/operations.h"
 
 enum { MAX_SIZES = 1024, MAX_ITERATIONS = 10000000 };
 
 typedef enum { RUN, SHOW_HELP, SHOW_VERSION, SHOW_INFO } request;
-typedef enum { REDUCE, ALLREDUCE, REDUCE_SCATTER_BLOCK, REDUCE_LOCAL } collective;
 typedef enum { HOT, ROTATE, FRESH } buffer_use;
 typedef enum { LATENCY, THROUGHPUT } timing_mode;
 typedef enum { TABLE, CSV, JSON } output_format;
 
-extern const char *const collective_names[], *const buffer_names[], *const mode_names[],
-                                                                        *const device_names[];
+extern const char *const buffer_names[], *const mode_names[], *const device_names[];
 
 typedef struct {
     request request;
     collective collective;
     const operation *operation;
     const char *variants, *baseline; /* NULL for the defaults */
+    const char *other_build;         /* the path of a libredop.so, or NULL */
     redop_device device;
-    int root;
     bool in_place;
     buffer_use buffers;
     timing_mode mode;

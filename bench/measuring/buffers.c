@@ -5,18 +5,17 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { LINE_BYTES = 64, MAX_ARENAS = 4, MPI_TEMPORARIES = 2 };
+enum { LINE_BYTES = 64, MPI_TEMPORARIES = 2 };
 
 typedef struct {
     const memory_kind *memory;
     const contender *user;
     operands start;
-    size_t elements; /* in each of the two buffers */
-    size_t stride;   /* bytes from one slot to the next */
+    size_t stride; /* bytes from one slot to the next */
     size_t slots, slot;
 } arena;
 
-static arena arenas[MAX_ARENAS];
+static arena arenas[MAX_CONTENDERS];
 static size_t arena_count;
 static size_t rotation_bytes;
 static volatile char *evictor;
@@ -41,31 +40,40 @@ static size_t slot_elements(const lineup *all, size_t count)
     return elements;
 }
 
+static void allocate(arena *one, size_t bytes)
+{
+    one->start.send = one->memory->allocate(bytes);
+    one->start.recv = one->memory->allocate(bytes);
+}
+
 bool open_buffers(lineup *all, const machine *here)
 {
     const options *chosen = all->members[0].chosen;
     size_t size = chosen->operation->size, largest = chosen->sizes[chosen->size_count - 1];
     rotation_bytes = chosen->buffers == ROTATE ? 2 * here->cache_bytes : 0;
     size_t slot = slot_elements(all, smaller(largest / size, (size_t)INT_MAX + 1));
-    size_t elements = slot + rotation_bytes / size, bytes = elements * size;
+    size_t bytes = slot * size + rotation_bytes;
 
     double needed = (double)(slot * size) * MPI_TEMPORARIES + (double)rotation_bytes;
     for (contender *self = all->members; self < all->members + all->count; self++) {
-        arena_of(self)->elements = elements;
+        arena_of(self);
         needed += self->variant->scratch ? 2.0 * (double)(slot * size) : 0;
     }
     for (size_t i = 0; i < arena_count; i++)
         needed += arenas[i].memory->on_device ? 0 : 2.0 * (double)bytes;
-    if (have_memory_for(here, needed, largest) && largest / size > INT_MAX)
+    /* MPIs add up the blocks of an uneven scatter in an int. */
+    size_t count = largest / size;
+    if (chosen->collective.kind == REDUCE_SCATTER)
+        count = input_count(&chosen->collective, smaller(count, (size_t)INT_MAX + 1));
+    if (have_memory_for(here, needed, largest) && count > INT_MAX)
         fail("the size %s is more than the %d elements that MPI's collectives take",
              describe_size(largest).text, INT_MAX);
     if (!all_well())
         return false;
 
-    for (arena *one = arenas; one < arenas + arena_count; one++) {
-        one->start.send = one->memory->allocate(bytes);
-        one->start.recv = one->memory->allocate(bytes);
-    }
+    for (arena *one = arenas; one < arenas + arena_count; one++)
+        if (!one->memory->for_each_size)
+            allocate(one, bytes);
     for (contender *self = all->members; self < all->members + all->count; self++)
         if (self->variant->scratch) {
             self->scratch_send = self->variant->scratch->allocate(slot * size);
@@ -91,6 +99,17 @@ void close_buffers(lineup *all)
     for (contender *self = all->members; self < all->members + all->count; self++)
         release(self->variant->scratch, self->scratch_send, self->scratch_recv);
     host_memory.release((void *)evictor);
+}
+
+bool fit_buffers(const lineup *all, size_t count)
+{
+    size_t size = all->members[0].chosen->operation->size;
+    for (arena *one = arenas; one < arenas + arena_count; one++)
+        if (one->memory->for_each_size) {
+            release(one->memory, one->start.send, one->start.recv);
+            allocate(one, slot_elements(all, count) * size + rotation_bytes);
+        }
+    return all_well();
 }
 
 void prime_buffers(const lineup *all, size_t count)

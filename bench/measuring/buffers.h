@@ -4,11 +4,14 @@
 
 #include "data.h"
 #include "support/machine.h"
-#include "variants/variants.h"
+#include "variants/lineup.h"
 
 /* Collective. Makes room for the largest size, or fails on every rank. */
 bool open_buffers(lineup *all, const machine *here);
 void close_buffers(lineup *all);
+
+/* Collective. Renews the buffers that are allocated for each size, or fails on every rank. */
+bool fit_buffers(const lineup *all, size_t count);
 
 /* Readies the buffers for timed calls of count elements. */
 void prime_buffers(const lineup *all, size_t count);

@@ -4,7 +4,6 @@
 #include "support/failure.h"
 #include "support/util.h"
 #include "terms.h"
-#include "variants/calls.h"
 #include "workloads/functions.h"
 
 #include <math.h>
@@ -26,7 +25,7 @@ static void generate(const operation *op, char *elements, int rank)
         op->generate(elements + i * op->size, scramble((uint64_t)rank * PERIOD + i), rank);
 }
 
-static bool open_pattern(pattern *self, const operation *op, bool local)
+static bool open_pattern(pattern *self, const operation *op, span ranks)
 {
     size_t bytes = PERIOD * op->size;
     char *block = calloc(4, bytes);
@@ -34,8 +33,7 @@ static bool open_pattern(pattern *self, const operation *op, bool local)
         return fail("out of memory");
     *self = (pattern){op, block, block + bytes, block + 2 * bytes, block + 3 * bytes};
 
-    /* reduce_local combines this rank's input with that of an imagined next rank. */
-    int first = local ? world_rank : 0, last = local ? world_rank + 1 : world_size - 1;
+    int first = (int)ranks.first, last = first + (int)ranks.count - 1;
     redop_fn *combine = find_untuned_function(op->name)->closure;
     generate(op, self->expected, last);
     for (int rank = last - 1; rank >= first; rank--) {
@@ -50,11 +48,11 @@ static bool open_pattern(pattern *self, const operation *op, bool local)
 bool open_data(const options *chosen)
 {
     const operation *op = chosen->operation;
-    bool local = chosen->collective == REDUCE_LOCAL;
+    span ranks = contributors(&chosen->collective);
     for (int i = 0; i < MAX_FIELDS && op->field_ops[i]; i++)
-        if (!open_pattern(&fields[i], find_operation(op->field_ops[i], op->type), local))
+        if (!open_pattern(&fields[i], find_operation(op->field_ops[i], op->type), ranks))
             return false;
-    return op->binades || open_pattern(&whole, op, local);
+    return op->binades || open_pattern(&whole, op, ranks);
 }
 
 void close_data(void)
@@ -71,17 +69,18 @@ static bool copies(const contender *self)
 
 static bool in_place(const contender *self)
 {
-    return self->chosen->in_place && receives(self->chosen) && !copies(self);
+    bool only_sends = self->call.kind == REDUCE && world_rank != self->call.root;
+    return self->chosen->in_place && !only_sends && !copies(self);
 }
 
 static bool reads_recv(const contender *self)
 {
-    return self->chosen->collective == REDUCE_LOCAL && !copies(self);
+    return self->call.kind == REDUCE_LOCAL && !copies(self);
 }
 
 size_t buffer_count(const contender *self, size_t count)
 {
-    count = input_count(self->chosen, count);
+    count = input_count(&self->call, count);
     return self->variant->outcome == COPIED_AND_A_HALF ? count + count / 2 : count;
 }
 
@@ -183,12 +182,9 @@ static void check_array(const contender *self, const pattern *array, operands at
             fail("%s wrote to its send buffer at size %s, rank %d, index %zu", self->name,
                  run_size.text, world_rank, index);
     }
-    if (copies(self))
-        count = inputs;
-    else if (!receives(chosen))
-        return;
-    else if (chosen->collective == REDUCE_SCATTER_BLOCK)
-        shift += count * (size_t)world_rank;
+    span result = copies(self) ? (span){0, inputs} : result_span(&self->call, count, world_rank);
+    count = result.count;
+    shift += result.first;
     const char *expected = copies(self) ? array->mine : array->expected;
     size_t index = first_difference(memory, array, at.recv, expected, count, shift);
     if (index < count)
@@ -207,7 +203,7 @@ static void poison(const contender *self, char *recv, size_t elements)
     repeat(self->variant->memory, recv, whole.seen, whole.op->size, elements, 0);
 }
 
-void check_call(const contender *self, operands at, size_t count)
+void check_call(contender *self, operands at, size_t count)
 {
     /* New inputs each time, so that what an earlier call left in some staging buffer is wrong. */
     static size_t shift;
@@ -215,7 +211,8 @@ void check_call(const contender *self, operands at, size_t count)
     size_t inputs = buffer_count(self, count);
     poison(self, at.recv, inputs);
     write_inputs(self, at, count, shift);
-    self->variant->call(self, send_argument(self, at), at.recv, (int)count);
+    start_call(self, send_argument(self, at), at.recv, (int)count);
+    finish_call(self, at.recv, (int)count);
     if (self->chosen->operation->binades) {
         check_total(self, (double *)at.send, count, shift, *(double *)at.recv);
         return;

@@ -25,6 +25,6 @@ void write_inputs(const contender *self, operands at, size_t count, size_t shift
 void write_everywhere(const contender *self, operands at, size_t elements);
 
 /* Collective. Makes one call on new inputs, and fails if this rank's result is wrong. */
-void check_call(const contender *self, operands at, size_t count);
+void check_call(contender *self, operands at, size_t count);
 
 #endif

@@ -1,11 +1,13 @@
 /* A size is timed in rounds. In each, every contender takes one turn, in shuffled order: a few
  * untimed iterations that bring the caches into its own steady state, then the timed ones. Ratios
- * are taken within a round, so whatever drifts more slowly than that cancels. */
+ * are taken within a round, so whatever drifts more slowly than that cancels.
+ *
+ * A series is one contender timed in one way: first all with bare calls, then, where overlap is
+ * measured, all with computing between the start and the wait. */
 #include "measure.h"
 #include "buffers.h"
 #include "support/failure.h"
 #include "support/util.h"
-#include "variants/calls.h"
 #include "workloads/functions.h"
 
 #include <math.h>
@@ -20,16 +22,17 @@ enum { MAX_BATCH = 1024, MAX_TURN = 40, MAX_ROUNDS = 2000, ROUNDS_OF_FIXED_RUN =
 #define THROUGHPUT_BATCH_SECONDS 500e-6
 
 typedef struct {
-    const lineup *all;
+    lineup *all;
     const options *chosen;
-    size_t count;
-    size_t batch;   /* calls in an iteration */
-    size_t lead_in; /* untimed iterations in a turn */
-    size_t turn;    /* timed ones, at most */
+    size_t count, series;
+    double computing; /* seconds */
+    size_t batch;     /* calls in an iteration */
+    size_t lead_in;   /* untimed iterations in a turn */
+    size_t turn;      /* timed ones, at most */
     size_t max_rounds, rounds, iterations;
-    double *round; /* a round's times by contender, then whether to stop */
-    double *times; /* by contender and iteration */
-    double *turns; /* typical times by contender and round, then room for one more row */
+    double *round; /* a round's times by series, then whether to stop */
+    double *times; /* by series and iteration */
+    double *turns; /* typical times by series and round, then room for one more row */
 } timing;
 
 static volatile sig_atomic_t interrupted;
@@ -68,9 +71,28 @@ static size_t clamp(double value, size_t least, size_t most)
     return (size_t)fmin(fmax(value, (double)least), (double)most);
 }
 
-/* This rank's seconds for one call. */
-static double iterate(const timing *t, const contender *self)
+bool measures_overlap(const options *chosen)
 {
+    return chosen->collective.form != BLOCKING && chosen->mode == LATENCY;
+}
+
+/* The seconds in the start and in the wait. Like a bare call's, they include one reading of the
+ * clock. The computing touches no memory and calls no library, so it helps no request along. */
+static double time_exposed(const timing *t, contender *self, const void *send, void *recv)
+{
+    double start = now();
+    start_call(self, send, recv, (int)t->count);
+    double started = now(), computed = now(), reading = computed - started;
+    while (computed < started + t->computing)
+        computed = now();
+    finish_call(self, recv, (int)t->count);
+    return fmax(now() - computed + started - start - reading, 1e-9);
+}
+
+/* This rank's seconds for one call. */
+static double iterate(const timing *t, size_t series)
+{
+    contender *self = &t->all->members[series % t->all->count];
     static size_t shift;
     operands at[MAX_BATCH];
     const void *send[MAX_BATCH];
@@ -81,19 +103,33 @@ static double iterate(const timing *t, const contender *self)
     /* A call in place uses its input up. */
     if (t->chosen->buffers == FRESH || (t->chosen->buffers == HOT && send[0] == MPI_IN_PLACE))
         write_inputs(self, at[0], t->count, shift++);
-    call_fn *call = self->variant->call;
     int count = (int)t->count;
 
     PMPI_Barrier(MPI_COMM_WORLD);
+    if (series >= t->all->count)
+        return time_exposed(t, self, send[0], at[0].recv);
     double start = now();
-    for (size_t i = 0; i < batch; i++)
-        call(self, send[i], at[i].recv, count);
+    for (size_t i = 0; i < batch; i++) {
+        start_call(self, send[i], at[i].recv, count);
+        finish_call(self, at[i].recv, count);
+    }
     return fmax(now() - start, 1e-9) / (double)batch;
+}
+
+static bool bind_all(const timing *t)
+{
+    for (contender *self = t->all->members; self < t->all->members + t->all->count; self++) {
+        operands at = first_operands(self);
+        bind_contender(self, send_argument(self, at), at.recv, (int)t->count);
+        if (!all_well())
+            return false;
+    }
+    return true;
 }
 
 static bool check_all(const timing *t)
 {
-    for (const contender *self = t->all->members; self < t->all->members + t->all->count; self++) {
+    for (contender *self = t->all->members; self < t->all->members + t->all->count; self++) {
         check_call(self, first_operands(self), t->count);
         if (!all_well())
             return false;
@@ -107,13 +143,13 @@ static void warm_up(const timing *t, double *fastest, double *slowest)
     const options *chosen = t->chosen;
     *fastest = INFINITY;
     *slowest = 0;
-    for (const contender *self = t->all->members; self < t->all->members + t->all->count; self++) {
-        double best = iterate(t, self);
+    for (size_t member = 0; member < t->all->count; member++) {
+        double best = iterate(t, member);
         take_slowest_rank(&best, 1);
         size_t calls =
             chosen->warmup >= 0 ? (size_t)chosen->warmup : clamp(2 * TURN_SECONDS / best, 0, 100);
         for (size_t i = 0; i < calls; i++)
-            best = fmin(best, iterate(t, self));
+            best = fmin(best, iterate(t, member));
         take_slowest_rank(&best, 1);
         *fastest = fmin(*fastest, best);
         *slowest = fmax(*slowest, best);
@@ -127,9 +163,10 @@ static bool plan(timing *t, const machine *here)
     double fastest, slowest;
     t->batch = 1;
     warm_up(t, &fastest, &slowest);
+    t->computing = measures_overlap(chosen) ? 2 * slowest : NAN;
     if (chosen->mode == THROUGHPUT)
         t->batch = clamp(THROUGHPUT_BATCH_SECONDS / slowest, 4, MAX_BATCH);
-    else if (chosen->collective == REDUCE_LOCAL && chosen->buffers != FRESH)
+    else if (chosen->collective.kind == REDUCE_LOCAL && chosen->buffers != FRESH)
         t->batch = clamp(fmin(LOCAL_BATCH_SECONDS / fastest, TURN_SECONDS / slowest), 1, MAX_BATCH);
 
     if (chosen->iterations) {
@@ -143,10 +180,9 @@ static bool plan(timing *t, const machine *here)
     bool overflows = t->count * chosen->operation->size >= here->cache_bytes;
     t->lead_in = overflows || t->batch > 1 ? 1 : 2 + smaller(t->turn, MAX_TURN) / 2;
 
-    size_t contenders = t->all->count;
-    t->round = calloc(contenders * t->turn + 1, sizeof(double));
-    t->times = calloc(contenders * t->turn * t->max_rounds, sizeof(double));
-    t->turns = calloc((contenders + 1) * t->max_rounds, sizeof(double));
+    t->round = calloc(t->series * t->turn + 1, sizeof(double));
+    t->times = calloc(t->series * t->turn * t->max_rounds, sizeof(double));
+    t->turns = calloc((t->series + 1) * t->max_rounds, sizeof(double));
     return (t->round && t->times && t->turns) || fail("no memory for so many iterations");
 }
 
@@ -161,73 +197,70 @@ static void shuffle(size_t *order, size_t count)
     }
 }
 
-static double *times_of(const timing *t, size_t member)
+static double *times_of(const timing *t, size_t series)
 {
-    return t->times + member * t->turn * t->max_rounds;
+    return t->times + series * t->turn * t->max_rounds;
 }
 
-static double *turns_of(const timing *t, size_t member)
+static double *turns_of(const timing *t, size_t series)
 {
-    return t->turns + member * t->max_rounds;
+    return t->turns + series * t->max_rounds;
 }
 
 /* Returns whether to go on. */
 static bool run_round(timing *t, double deadline)
 {
-    size_t contenders = t->all->count, order[MAX_CONTENDERS] = {0}, turn = t->turn;
+    size_t order[2 * MAX_CONTENDERS] = {0}, turn = t->turn;
     if (t->chosen->iterations)
         turn = ((size_t)t->chosen->iterations - t->iterations) / (t->max_rounds - t->rounds);
-    shuffle(order, contenders);
-    for (size_t place = 0; place < contenders; place++) {
-        const contender *self = &t->all->members[order[place]];
+    shuffle(order, t->series);
+    for (size_t place = 0; place < t->series; place++) {
         for (size_t i = 0; i < t->lead_in; i++)
-            iterate(t, self);
+            iterate(t, order[place]);
         for (size_t i = 0; i < turn; i++)
-            t->round[order[place] * turn + i] = iterate(t, self);
+            t->round[order[place] * turn + i] = iterate(t, order[place]);
     }
     t->rounds++;
 
     bool spent = !t->chosen->iterations && t->rounds >= FEWEST_FOR_INTERVAL && now() > deadline;
-    double *stop = &t->round[contenders * turn];
+    double *stop = &t->round[t->series * turn];
     *stop = spent || interrupted;
-    take_slowest_rank(t->round, contenders * turn + 1);
-    for (size_t member = 0; member < contenders; member++) {
-        double *times = t->round + member * turn;
-        memcpy(times_of(t, member) + t->iterations, times, turn * sizeof *times);
+    take_slowest_rank(t->round, t->series * turn + 1);
+    for (size_t series = 0; series < t->series; series++) {
+        double *times = t->round + series * turn;
+        memcpy(times_of(t, series) + t->iterations, times, turn * sizeof *times);
         sort_values(times, turn);
-        turns_of(t, member)[t->rounds - 1] = middle_mean(times, turn);
+        turns_of(t, series)[t->rounds - 1] = middle_mean(times, turn);
     }
     t->iterations += turn;
     return *stop == 0 && t->rounds < t->max_rounds;
 }
 
-/* As in nccl-tests: the share of its input that the best algorithm moves through each link. */
-static double bus_factor(const options *chosen)
-{
-    double others = (double)(world_size - 1) / world_size;
-    if (chosen->operation->binades)
-        return NAN;
-    return chosen->collective == ALLREDUCE              ? 2 * others
-           : chosen->collective == REDUCE_SCATTER_BLOCK ? others
-           : chosen->collective == REDUCE               ? 1
-                                                        : NAN;
-}
-
 static size_t input_bytes(const timing *t)
 {
-    return input_count(t->chosen, t->count) * t->chosen->operation->size;
+    return input_count(&t->chosen->collective, t->count) * t->chosen->operation->size;
+}
+
+static void summarise_overlap(const timing *t, size_t member, result *r)
+{
+    size_t series = t->all->count + member;
+    r->exposed = median_of(times_of(t, series), t->iterations).value;
+    double *paired = turns_of(t, t->series);
+    for (size_t i = 0; i < t->rounds; i++)
+        paired[i] = turns_of(t, series)[i] / turns_of(t, member)[i];
+    r->hidden = fmax(0, 1 - median_of(paired, t->rounds).value);
 }
 
 static result summarise(const timing *t, size_t member)
 {
-    result r;
-    double *times = times_of(t, member), *paired = turns_of(t, t->all->count);
+    result r = {.exposed = NAN, .hidden = NAN};
+    double *times = times_of(t, member), *paired = turns_of(t, t->series);
     sort_values(times, t->iterations);
     r.minimum = times[0];
     r.median = quantile(times, t->iterations, 0.5);
     r.p95 = quantile(times, t->iterations, 0.95);
     r.rate = (double)input_bytes(t) / r.median;
-    r.bus_rate = r.rate * bus_factor(t->chosen);
+    r.bus_rate = t->chosen->operation->binades ? NAN : r.rate * bus_factor(&t->chosen->collective);
 
     const double *baseline = turns_of(t, 0), *own = turns_of(t, member);
     for (size_t i = 0; i < t->rounds; i++)
@@ -237,6 +270,8 @@ static result summarise(const timing *t, size_t member)
     for (size_t i = 0; i < t->rounds; i++)
         paired[i] = own[i] - baseline[i];
     r.added = median_of(paired, t->rounds).value;
+    if (measures_overlap(t->chosen))
+        summarise_overlap(t, member, &r);
     return r;
 }
 
@@ -245,7 +280,7 @@ static result summarise(const timing *t, size_t member)
 static double measure_ceiling(const timing *t)
 {
     enum { TRIES = 5, BYTES_A_TRY = 1 << 17 };
-    bool alone = t->chosen->collective == REDUCE_LOCAL || world_size == 1;
+    bool alone = t->chosen->collective.kind == REDUCE_LOCAL || world_size == 1;
     double share = alone ? 1 : (double)(world_size - 1) / world_size;
     size_t words = (size_t)ceil(share * (double)input_bytes(t) / 8), bytes = 8 * words;
     size_t repeats = larger(1, BYTES_A_TRY / larger(bytes, 256));
@@ -284,17 +319,21 @@ static bool run_rounds(timing *t, const machine *here)
     return all_well();
 }
 
-bool measure_size(const lineup *all, const machine *here, size_t bytes, size_results *out)
+bool measure_size(lineup *all, const machine *here, size_t bytes, size_results *out)
 {
     const options *chosen = all->members[0].chosen;
     timing t = {.all = all, .chosen = chosen, .count = bytes / chosen->operation->size};
-    bool measured = check_all(&t) && run_rounds(&t, here) && check_all(&t);
+    t.series = measures_overlap(chosen) ? 2 * all->count : all->count;
+    bool measured = fit_buffers(all, t.count) && bind_all(&t) && check_all(&t) &&
+                    run_rounds(&t, here) && check_all(&t);
     if (measured) {
-        *out =
-            (size_results){bytes, t.iterations, t.rounds, t.batch, .ceiling = measure_ceiling(&t)};
+        *out = (size_results){bytes,   t.iterations,        t.rounds,
+                              t.batch, measure_ceiling(&t), .computing = t.computing};
         for (size_t member = 0; member < all->count; member++)
             out->results[member] = summarise(&t, member);
     }
+    for (size_t member = 0; member < all->count; member++)
+        unbind_contender(&all->members[member]);
     free(t.round);
     free(t.times);
     free(t.turns);

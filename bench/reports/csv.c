@@ -44,15 +44,18 @@ static void begin(const report *run, FILE *file)
     fputs("format_version", file);
     put_names(file, row_fields(run, &blank, 0));
     put_names(file, run_fields(run));
+    put_names(file, overlap_fields(&blank, 0));
     fputc('\n', file);
 }
 
 static void add_size(const report *run, FILE *file)
 {
+    const size_results *size = &run->sizes[run->finished - 1];
     for (size_t member = 0; member < run->all->count; member++) {
         fprintf(file, "%d", FORMAT_VERSION);
-        put_values(file, row_fields(run, &run->sizes[run->finished - 1], member));
+        put_values(file, row_fields(run, size, member));
         put_values(file, run_fields(run));
+        put_values(file, overlap_fields(size, member));
         fputc('\n', file);
     }
 }

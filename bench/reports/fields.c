@@ -9,7 +9,7 @@ field_list run_fields(const report *run)
     const operation *op = chosen->operation;
     const machine *here = run->here;
     return (field_list){{
-        {"collective", TEXT, collective_names[chosen->collective], 0},
+        {"collective", TEXT, chosen->collective.name, 0},
         {"op", TEXT, op->op, 0},
         {"type", TEXT, op->type, 0},
         {"builtin_op", TEXT, op->builtin_name ? op->builtin_name : "", 0},
@@ -17,7 +17,8 @@ field_list run_fields(const report *run)
         {"mode", TEXT, mode_names[chosen->mode], 0},
         {"buffers", TEXT, buffer_names[chosen->buffers], 0},
         {"in_place", FLAG, NULL, chosen->in_place},
-        {"root", WHOLE, NULL, chosen->collective == REDUCE ? (double)chosen->root : NAN},
+        {"root", WHOLE, NULL,
+         chosen->collective.kind == REDUCE ? (double)chosen->collective.root : NAN},
         {"ranks", WHOLE, NULL, world_size},
         {"nodes", WHOLE, NULL, here->nodes},
         {"binding", TEXT, here->binding, 0},
@@ -32,6 +33,7 @@ field_list run_fields(const report *run)
         {"started", TEXT, run->started, 0},
         {"settings", TEXT, run->settings, 0},
         {"command", TEXT, run->command, 0},
+        {"other_build", TEXT, run->other_build, 0},
     }};
 }
 
@@ -56,6 +58,16 @@ field_list row_fields(const report *run, const size_results *size, size_t member
         {"iterations", WHOLE, NULL, (double)size->iterations},
         {"rounds", WHOLE, NULL, (double)size->rounds},
         {"calls_per_iteration", WHOLE, NULL, (double)size->calls_per_iteration},
+    }};
+}
+
+field_list overlap_fields(const size_results *size, size_t member)
+{
+    const result *r = &size->results[member];
+    return (field_list){{
+        {"computing_us", REAL, NULL, size->computing * 1e6},
+        {"exposed_us", REAL, NULL, r->exposed * 1e6},
+        {"hidden", REAL, NULL, r->hidden},
     }};
 }
 

@@ -36,29 +36,34 @@ static json_t *make_value(const field *f)
     return f->kind == WHOLE ? json_integer((json_int_t)f->number) : json_real(f->number);
 }
 
-static json_t *make_object(field_list list)
+static json_t *with_fields(json_t *object, field_list list)
 {
-    json_t *object = json_object();
     for (const field *f = list.fields; f->name; f++)
         if (json_object_set_new(object, f->name, make_value(f)) != 0)
             fail("out of memory");
     return object;
 }
 
-static void append(json_t *array, field_list list)
+static json_t *make_object(field_list list)
 {
-    if (json_array_append_new(array, make_object(list)) != 0)
+    return with_fields(json_object(), list);
+}
+
+static void append(json_t *array, json_t *object)
+{
+    if (json_array_append_new(array, object) != 0)
         fail("out of memory");
 }
 
 static void put_document(const report *run, FILE *file)
 {
     json_t *rows = json_array(), *means = json_array();
-    for (size_t size = 0; size < run->finished; size++)
+    for (const size_results *size = run->sizes; size < run->sizes + run->finished; size++)
         for (size_t member = 0; member < run->all->count; member++)
-            append(rows, row_fields(run, &run->sizes[size], member));
+            append(rows, with_fields(make_object(row_fields(run, size, member)),
+                                     overlap_fields(size, member)));
     for (size_t member = 0; run->finished && member < run->all->count; member++)
-        append(means, summary_fields(run, member));
+        append(means, make_object(summary_fields(run, member)));
     json_t *document =
         json_pack("{si sb so so so}", "format_version", FORMAT_VERSION, "complete",
                   run->finished == run->chosen->size_count, "run", make_object(run_fields(run)),

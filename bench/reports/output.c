@@ -42,8 +42,8 @@ static void put_quoted(FILE *file, const char *word)
 static bool is_setting(const char *entry)
 {
     static const char *const prefixes[] = {
-        "REDOP_",        "LD_PRELOAD=", "OMPI_MCA_coll",     "OMPI_MCA_btl=",
-        "OMPI_MCA_pml=", "UCX_TLS=",    "MPIR_CVAR_NOLOCAL="};
+        "REDOP_",   "LD_PRELOAD=",        "OMPI_MCA_coll", "OMPI_MCA_btl=",  "OMPI_MCA_pml=",
+        "UCX_TLS=", "MPIR_CVAR_NOLOCAL=", "I_MPI_ADJUST_", "I_MPI_FABRICS=", "I_MPI_SHM"};
     for (size_t i = 0; i < LENGTH(prefixes); i++)
         if (strncmp(entry, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
@@ -150,7 +150,8 @@ bool begin_report(report *run, char **argv)
     strftime(run->started, sizeof run->started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&moment));
     run->command = join(argv, NULL);
     run->settings = join(environ, is_setting);
-    if (!run->command || !run->settings)
+    run->other_build = join((char *[]){(char *)run->chosen->other_build, NULL}, NULL);
+    if (!run->command || !run->settings || !run->other_build)
         return fail("out of memory");
     if (!succeeded(redop_get_isa(&run->isa)) ||
         !succeeded(redop_get_trampoline(&run->trampoline)) || !open_outputs(run->chosen) ||
@@ -172,4 +173,5 @@ void end_report(report *run)
         cannot_write(outputs[0].name);
     free((void *)run->command);
     free((void *)run->settings);
+    free((void *)run->other_build);
 }

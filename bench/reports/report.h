@@ -8,9 +8,9 @@
 
 typedef struct {
     const options *chosen;
-    const lineup *all;
+    lineup *all;
     const machine *here;
-    const char *command, *settings, *isa, *trampoline;
+    const char *command, *settings, *other_build, *isa, *trampoline;
     char started[32], device[128];
     size_results *sizes;
     size_t finished;

@@ -7,7 +7,7 @@
 
 static bool shows_added_time(const report *run)
 {
-    return run->chosen->collective == REDUCE_LOCAL;
+    return run->chosen->collective.kind == REDUCE_LOCAL;
 }
 
 /* Four digits, and no exponent. */
@@ -37,6 +37,8 @@ static void describe_run(const report *run, FILE *file)
     fprintf(file, "# command:  %s\n", run->command);
     if (*run->settings)
         fprintf(file, "# settings: %s\n", run->settings);
+    if (chosen->other_build)
+        fprintf(file, "# other:    redop %s, %s\n", other_library.version(), run->other_build);
     fprintf(file, "# MPI:      %s; %d rank%s on %d node%s%s; binding: %s\n", here->mpi, world_size,
             world_size == 1 ? "" : "s", here->nodes, here->nodes == 1 ? "" : "s",
             here->oversubscribed ? ", more than the cores" : "", here->binding);
@@ -44,9 +46,9 @@ static void describe_run(const report *run, FILE *file)
             run->trampoline);
     if (chosen->device != REDOP_DEVICE_CPU)
         fprintf(file, "# device:   %s, %s\n", device_names[chosen->device], run->device);
-    fprintf(file, "# case:     %s", collective_names[chosen->collective]);
-    if (chosen->collective == REDUCE)
-        fprintf(file, " to rank %d", chosen->root);
+    fprintf(file, "# case:     %s", chosen->collective.name);
+    if (chosen->collective.kind == REDUCE)
+        fprintf(file, " to rank %d", chosen->collective.root);
     fprintf(file, "%s, %s of %s", chosen->in_place ? " in place" : "", op->op, op->type);
     if (op->builtin_name)
         fprintf(file, " (built in as %s)", op->builtin_name);
@@ -56,6 +58,9 @@ static void describe_run(const report *run, FILE *file)
             : shows_added_time(run) && chosen->buffers != FRESH
                 ? "latency: a barrier, then enough calls to outlast the clock"
                 : "latency: a barrier, then one call");
+    if (measures_overlap(chosen))
+        fputs("# overlap:  exposed is the time in the start and the wait, with computing between\n",
+              file);
 }
 
 static void begin(const report *run, FILE *file)
@@ -69,9 +74,11 @@ static void begin(const report *run, FILE *file)
                 control ? "the baseline once more, to show the noise"
                         : members[i].variant->summary);
     }
-    fprintf(file, "#\n# %9s  %-15s %9s %9s %9s %9s %9s %9s  %s\n", "size", "variant", "median us",
-            "min us", "p95 us", "GB/s", shows_added_time(run) ? "added ns" : "bus GB/s", "speed-up",
-            "95% interval");
+    fprintf(file, "#\n# %9s  %-15s %9s %9s %9s %9s %9s", "size", "variant", "median us", "min us",
+            "p95 us", "GB/s", shows_added_time(run) ? "added ns" : "bus GB/s");
+    if (measures_overlap(run->chosen))
+        fputs("  exposed us  hidden", file);
+    fputs("  speed-up  95% interval\n", file);
 }
 
 static void add_size(const report *run, FILE *file)
@@ -90,6 +97,11 @@ static void add_size(const report *run, FILE *file)
             fprintf(file, " %9.*f", fabs(r->added) < 1e-6, r->added * 1e9);
         else
             put_number(file, r->bus_rate / 1e9);
+        if (measures_overlap(run->chosen)) {
+            fputs("  ", file);
+            put_number(file, r->exposed * 1e6);
+            fprintf(file, " %6.0f%%", 100 * r->hidden);
+        }
         put_speedup(file, r->speedup, i);
     }
 }

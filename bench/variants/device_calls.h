@@ -2,8 +2,8 @@
 #ifndef BENCH_DEVICE_CALLS_H
 #define BENCH_DEVICE_CALLS_H
 
-#include "calls.h"
+#include "contender.h"
 
-call_fn call_through_host, call_device_copy, call_transfer;
+extern const call_steps host_route_steps, device_copy_steps, transfer_steps;
 
 #endif

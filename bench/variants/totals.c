@@ -6,7 +6,7 @@
 
 enum { LANES = 32 };
 
-void call_in_order_total(const contender *self, const void *send, void *recv, int count)
+static void in_order_total(contender *self, const void *send, void *recv, int count)
 {
     (void)self;
     const double *terms = send;
@@ -31,15 +31,19 @@ FOR_EACH_ISA static double sum_in_lanes(const double *terms, size_t count)
     return sum;
 }
 
-void call_vectorised_total(const contender *self, const void *send, void *recv, int count)
+static void vectorised_total(contender *self, const void *send, void *recv, int count)
 {
     (void)self;
     double sum = sum_in_lanes(send, (size_t)count);
     MPI_Allreduce(&sum, recv, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
-void call_exact_total(const contender *self, const void *send, void *recv, int count)
+static void exact_total(contender *self, const void *send, void *recv, int count)
 {
     (void)self;
     succeeded(redop_exact_sum(send, (size_t)count, recv, MPI_COMM_WORLD));
 }
+
+const call_steps in_order_steps = {.start = in_order_total};
+const call_steps vectorised_steps = {.start = vectorised_total};
+const call_steps exact_steps = {.start = exact_total};

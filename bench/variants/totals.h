@@ -2,8 +2,8 @@
 #ifndef BENCH_TOTALS_H
 #define BENCH_TOTALS_H
 
-#include "calls.h"
+#include "contender.h"
 
-call_fn call_in_order_total, call_vectorised_total, call_exact_total;
+extern const call_steps in_order_steps, vectorised_steps, exact_steps;
 
 #endif

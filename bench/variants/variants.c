@@ -1,13 +1,15 @@
 #include "variants.h"
 #include "device_calls.h"
 #include "devices/device.h"
+#include "exchange.h"
+#include "mpi_calls.h"
+#include "redop_calls.h"
 #include "support/failure.h"
 #include "support/util.h"
 #include "totals.h"
 #include "workloads/functions.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 /* ---- Where a variant fits ---- */
 
@@ -28,7 +30,8 @@ static const char *needs_fields(const options *chosen)
 
 static const char *needs_peers(const options *chosen)
 {
-    return chosen->collective == REDUCE_LOCAL ? "is not for reduce_local" : needs_elements(chosen);
+    return chosen->collective.kind == REDUCE_LOCAL ? "is not for reduce_local"
+                                                   : needs_elements(chosen);
 }
 
 static const char *needs_device(const options *chosen)
@@ -42,6 +45,30 @@ static const char *needs_total(const options *chosen)
     return chosen->operation->binades ? NULL : "needs --op exact-sum or exact-sum-wide";
 }
 
+static const char *needs_request(const options *chosen)
+{
+    return chosen->collective.form == BLOCKING ? "needs a nonblocking or persistent collective"
+                                               : NULL;
+}
+
+static const char *needs_other_build(const options *chosen)
+{
+    return chosen->other_build ? needs_elements(chosen) : "needs --other-build";
+}
+
+static const char *needs_other_peers(const options *chosen)
+{
+    return chosen->other_build ? needs_peers(chosen) : needs_other_build(chosen);
+}
+
+static const char *needs_one_double(const options *chosen)
+{
+    bool fits = chosen->collective.kind == ALLREDUCE && chosen->size_count == 1 &&
+                chosen->sizes[0] == sizeof(double) &&
+                chosen->operation == find_operation("sum", "float64");
+    return fits ? NULL : "needs an allreduce of --sizes 8, with the sum of float64";
+}
+
 /* ---- How it gets its op ---- */
 
 static unsigned flags_of(const contender *self)
@@ -51,8 +78,8 @@ static unsigned flags_of(const contender *self)
 
 static bool adopt(contender *self, int status)
 {
-    self->mpi_op = redop_mpi_op(self->op);
-    return succeeded(status);
+    self->mpi_op = self->redop->mpi_op(self->op);
+    return succeeded_in(self->redop, status);
 }
 
 static bool open_builtin(contender *self)
@@ -94,7 +121,7 @@ static bool open_untuned(contender *self)
 static bool open_closure(contender *self)
 {
     redop_fn *closure = find_tuned_function(self->chosen->operation->name)->closure;
-    return adopt(self, redop_create(closure, NULL, NULL, flags_of(self), &self->op));
+    return adopt(self, self->redop->create(closure, NULL, NULL, flags_of(self), &self->op));
 }
 
 /* redop reads the variable each time it makes an op. */
@@ -126,8 +153,9 @@ static bool open_kernel_from(contender *self, kernel_finder *find)
 {
     const operation *op = self->chosen->operation;
     if (op->create_ready_made)
-        return adopt(self, op->create_ready_made(&self->op));
-    return adopt(self, redop_create_kernel(find(op->name), op->state, flags_of(self), &self->op));
+        return adopt(self, op->create_ready_made(self->redop, &self->op));
+    return adopt(self,
+                 self->redop->create_kernel(find(op->name), op->state, flags_of(self), &self->op));
 }
 
 static bool open_kernel(contender *self)
@@ -149,167 +177,85 @@ static bool open_wrapped(contender *self)
 /* ---- The table ---- */
 
 /* clang-format off */
-static const variant variants[] = {
+const variant variants[] = {
     {"builtin", "the built-in op, such as MPI_SUM, under MPI's collective",
-     needs_builtin, open_builtin, call_mpi, &host_memory, .usual = CPU, .baseline = CPU},
+     needs_builtin, open_builtin, &mpi_steps, &host_memory, .usual = CPU, .baseline = CPU},
     {"pmpi", "the built-in op under PMPI's collective, unseen by a preloaded library",
-     needs_builtin, open_builtin, call_pmpi, .memory = &host_memory},
+     needs_builtin, open_builtin, &pmpi_steps, .memory = &host_memory},
     {"separate", "one MPI collective with a built-in op for each field of a record",
-     needs_fields, open_fields, call_mpi_by_field, &host_memory, .outcome = REDUCED_BY_FIELD,
+     needs_fields, open_fields, &mpi_steps_by_field, &host_memory, .outcome = REDUCED_BY_FIELD,
      .usual = CPU, .baseline = CPU},
     {"plain", "an MPI_Op_create function, vectorised at -O3, under MPI's collective",
-     needs_elements, open_plain, call_mpi, &host_memory, .usual = CPU, .baseline = CPU},
+     needs_elements, open_plain, &mpi_steps, &host_memory, .usual = CPU, .baseline = CPU},
     {"plain-o2", "an MPI_Op_create function at plain -O2, under MPI's collective",
-     needs_elements, open_untuned, call_mpi, .memory = &host_memory},
+     needs_elements, open_untuned, &mpi_steps, .memory = &host_memory},
     {"closure", "the vectorised function as a redop closure, under MPI's collective",
-     needs_elements, open_closure, call_mpi, &host_memory, .usual = CPU},
+     needs_elements, open_closure, &mpi_steps, &host_memory, .usual = CPU},
     {"closure-libffi", "the closure through libffi, under MPI's collective",
-     needs_elements, open_libffi, call_mpi, .memory = &host_memory},
+     needs_elements, open_libffi, &mpi_steps, .memory = &host_memory},
     {"closure-thunk", "the closure through a compiled thunk, under MPI's collective",
-     needs_elements, open_thunk, call_mpi, .memory = &host_memory},
+     needs_elements, open_thunk, &mpi_steps, .memory = &host_memory},
     {"kernel", "a redop kernel under MPI's collective",
-     needs_elements, open_kernel, call_mpi, &host_memory, .usual = CPU},
+     needs_elements, open_kernel, &mpi_steps, &host_memory, .usual = CPU},
     {"redop-builtin", "the built-in op, wrapped, under redop's collective",
-     needs_builtin, open_wrapped, call_redop, .memory = &host_memory},
+     needs_builtin, open_wrapped, &redop_steps, .memory = &host_memory},
     {"redop-closure", "a redop closure under redop's collective",
-     needs_elements, open_closure, call_redop, &host_memory, .usual = CPU},
+     needs_elements, open_closure, &redop_steps, &host_memory, .usual = CPU},
     {"redop-kernel", "a redop kernel on the CPU, under redop's collective",
-     needs_elements, open_kernel, call_redop, &host_memory, .usual = CPU | MIC, .baseline = MIC},
+     needs_elements, open_kernel, &redop_steps, &host_memory, .usual = CPU | MIC, .baseline = MIC},
     {"redop-alloc", "a redop kernel under redop's collective, on redop_alloc buffers",
-     needs_peers, open_kernel, call_redop, &shared_memory, .usual = CPU},
+     needs_peers, open_kernel, &redop_steps, &shared_memory, .usual = CPU},
+
+    {"redop-alone", "redop-alloc, on buffers that each rank allocated alone",
+     needs_peers, open_kernel, &redop_steps, .memory = &lone_shared_memory},
+    {"redop-malloc", "a redop kernel under redop's collective, on malloc's buffers",
+     needs_peers, open_kernel, &redop_steps, .memory = &malloc_memory},
+    {"mpi-malloc", "the built-in op, or else plain's, under MPI's collective, on malloc's buffers",
+     needs_peers, open_best_of_mpi, &mpi_steps, .memory = &malloc_memory},
+    {"mpi-alloc-mem", "the built-in op, or else plain's, on MPI_Alloc_mem's buffers",
+     needs_peers, open_best_of_mpi, &mpi_steps, .memory = &mpi_memory},
+
+    {"mpi-blocking", "the built-in op, or else plain's, under MPI's blocking collective",
+     needs_request, open_best_of_mpi, &mpi_steps, &host_memory, .blocks = true},
+    {"redop-blocking", "a redop kernel under redop's blocking collective",
+     needs_request, open_kernel, &redop_steps, &host_memory, .usual = CPU, .blocks = true},
+    {"bare-exchange", "no library: each rank stores one double in shared memory, and adds all",
+     needs_one_double, open_exchange, &exchange_steps, .memory = &host_memory},
+
+    {"other-closure", "redop-closure, by the other build of redop",
+     needs_other_build, open_closure, &redop_steps, &host_memory, .other_build = true},
+    {"other-kernel", "redop-kernel, by the other build of redop",
+     needs_other_build, open_kernel, &redop_steps, &host_memory, .usual = CPU,
+     .other_build = true},
+    {"other-alloc", "redop-alloc, by the other build of redop",
+     needs_other_peers, open_kernel, &redop_steps, &other_shared_memory, .usual = CPU,
+     .other_build = true},
 
     {"host-route", "device buffers: copy to the host, MPI's collective, copy back",
-     needs_device, open_best_of_mpi, call_through_host, &device.memory, &device.staging,
+     needs_device, open_best_of_mpi, &host_route_steps, &device.memory, &device.staging,
      .usual = CUDA, .baseline = CUDA},
     {"device-copy", "a copy within the device, with the memory traffic of one combine",
-     needs_device, NULL, call_device_copy, &device.memory, .outcome = COPIED_AND_A_HALF,
+     needs_device, NULL, &device_copy_steps, &device.memory, .outcome = COPIED_AND_A_HALF,
      .usual = CUDA},
     {"device-resident", "a redop kernel on the device, on its buffers, under redop's collective",
-     needs_device, open_device_kernel, call_redop, &device.memory, .usual = CUDA | MIC},
+     needs_device, open_device_kernel, &redop_steps, &device.memory, .usual = CUDA | MIC},
     {"device-transfer", "only the copies of one combine: two operands to the device, one back",
-     needs_device, NULL, call_transfer, &host_memory, &device.memory, COPIED, .usual = MIC},
+     needs_device, NULL, &transfer_steps, &host_memory, &device.memory, COPIED, .usual = MIC},
     {"device-staged", "a redop kernel on the device, on host buffers, under redop's collective",
-     needs_device, open_device_kernel, call_redop, &host_memory, .usual = MIC},
+     needs_device, open_device_kernel, &redop_steps, &host_memory, .usual = MIC},
     {"device-mpi", "a redop kernel on the device, on host buffers, under MPI's collective",
-     needs_device, open_device_kernel, call_mpi, .memory = &host_memory},
+     needs_device, open_device_kernel, &mpi_steps, .memory = &host_memory},
 
     {"in-order", "a loop that adds in order, then MPI_Allreduce",
-     needs_total, NULL, call_in_order_total, &host_memory, .outcome = ROUNDED_TOTAL,
+     needs_total, NULL, &in_order_steps, &host_memory, .outcome = ROUNDED_TOTAL,
      .usual = CPU, .baseline = CPU},
     {"vectorised", "a vectorised, inexact sum, then MPI_Allreduce",
-     needs_total, NULL, call_vectorised_total, &host_memory, .outcome = ROUNDED_TOTAL,
+     needs_total, NULL, &vectorised_steps, &host_memory, .outcome = ROUNDED_TOTAL,
      .usual = CPU},
     {"exact", "redop_exact_sum",
-     needs_total, NULL, call_exact_total, &host_memory, .outcome = EXACT_TOTAL, .usual = CPU},
+     needs_total, NULL, &exact_steps, &host_memory, .outcome = EXACT_TOTAL, .usual = CPU},
 };
 /* clang-format on */
 
-static const char control[] = "control";
-_Static_assert(LENGTH(variants) < MAX_CONTENDERS, "a lineup holds every variant and the control");
-
-void print_variants(void)
-{
-    for (size_t i = 0; i < LENGTH(variants); i++)
-        printf("  %-16s %s\n", variants[i].name, variants[i].summary);
-    printf("  %-16s %s\n", control, "the baseline once more, to show the noise");
-}
-
-/* ---- Choosing from it ---- */
-
-static void enter(lineup *all, const options *chosen, const char *name, const variant *row)
-{
-    for (size_t i = 0; i < all->count; i++)
-        if (all->members[i].name == name)
-            return;
-    all->members[all->count++] = (contender){.name = name, .variant = row, .chosen = chosen};
-}
-
-static bool is_named(const char *text, size_t length, const char *name)
-{
-    return strlen(name) == length && strncasecmp(text, name, length) == 0;
-}
-
-static bool enter_by_name(lineup *all, const options *chosen, const char *name, size_t length)
-{
-    char fitting[512] = "";
-    for (const variant *row = variants; row < variants + LENGTH(variants); row++) {
-        const char *obstacle = row->obstacle(chosen);
-        if (is_named(name, length, row->name)) {
-            enter(all, chosen, row->name, row);
-            return !obstacle || fail("the variant %s %s", row->name, obstacle);
-        }
-        if (!obstacle)
-            add_to_list(fitting, sizeof fitting, row->name);
-    }
-    return fail("unknown variant \"%.*s\": choose from %s", (int)length, name, fitting);
-}
-
-static void enter_all(lineup *all, const options *chosen, bool only_usual)
-{
-    enter(all, chosen, control, all->members[0].variant);
-    for (const variant *row = variants; row < variants + LENGTH(variants); row++)
-        if ((!only_usual || row->usual & 1U << chosen->device) && !row->obstacle(chosen))
-            enter(all, chosen, row->name, row);
-}
-
-static bool enter_baseline(lineup *all, const options *chosen)
-{
-    if (chosen->baseline)
-        return enter_by_name(all, chosen, chosen->baseline, strlen(chosen->baseline));
-    for (const variant *row = variants; row < variants + LENGTH(variants); row++)
-        if (row->baseline & 1U << chosen->device && !row->obstacle(chosen))
-            return enter_by_name(all, chosen, row->name, strlen(row->name));
-    return fail("--op %s does not run on --device %s", chosen->operation->op,
-                device_names[chosen->device]);
-}
-
-bool choose_lineup(const options *chosen, lineup *all)
-{
-    all->count = 0;
-    if (!enter_baseline(all, chosen))
-        return false;
-    if (!chosen->variants) {
-        enter_all(all, chosen, true);
-        return true;
-    }
-    for (const char *name = chosen->variants;; name++) {
-        name += strspn(name, " ");
-        size_t length = strcspn(name, ",");
-        if (is_named(name, length, "all"))
-            enter_all(all, chosen, false);
-        else if (is_named(name, length, control))
-            enter(all, chosen, control, all->members[0].variant);
-        else if (!enter_by_name(all, chosen, name, length))
-            return false;
-        name += length;
-        if (!*name)
-            return true;
-    }
-}
-
-bool open_lineup(lineup *all)
-{
-    for (contender *self = all->members; self < all->members + all->count; self++) {
-        const operation *op = self->chosen->operation;
-        self->type = op->basic;
-        if (op->basics) {
-            MPI_Type_contiguous(op->basics, op->basic, &self->type);
-            MPI_Type_commit(&self->type);
-            self->owns_type = true;
-        }
-        if (self->variant->open && !self->variant->open(self))
-            return false;
-    }
-    return true;
-}
-
-void close_lineup(lineup *all)
-{
-    for (contender *self = all->members; self < all->members + all->count; self++) {
-        succeeded(redop_free(&self->op));
-        if (self->owns_mpi_op)
-            MPI_Op_free(&self->mpi_op);
-        if (self->owns_type)
-            MPI_Type_free(&self->type);
-    }
-}
+const size_t variant_count = LENGTH(variants);
+_Static_assert(LENGTH(variants) <= MAX_VARIANTS, "a lineup holds every variant");

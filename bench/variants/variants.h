@@ -1,23 +1,12 @@
-/* The table of variants, and those of them that a run has. */
+/* The table of variants. */
 #ifndef BENCH_VARIANTS_H
 #define BENCH_VARIANTS_H
 
 #include "contender.h"
 
-enum { MAX_CONTENDERS = 32 };
+enum { MAX_VARIANTS = 47 };
 
-/* The baseline comes first. */
-typedef struct {
-    contender members[MAX_CONTENDERS];
-    size_t count;
-} lineup;
-
-/* Needs no MPI. */
-bool choose_lineup(const options *chosen, lineup *all);
-
-bool open_lineup(lineup *all);
-void close_lineup(lineup *all);
-
-void print_variants(void);
+extern const variant variants[];
+extern const size_t variant_count;
 
 #endif

@@ -3,8 +3,6 @@
 #include "support/failure.h"
 #include "support/util.h"
 
-#include <redop/ops.h>
-
 /* Whole numbers, small enough that the sum over all ranks is exact with this many bits. */
 static uint64_t exact_term(uint64_t random, int bits)
 {
@@ -64,14 +62,19 @@ static void generate_record(void *element, uint64_t random, int rank)
         generate_float64((double *)element + field, scramble(random + field), rank);
 }
 
-static int create_record(redop_op **op)
+static int create_bfloat16_sum(const library *redop, redop_op **op)
+{
+    return redop->create_bfloat16_sum(op);
+}
+
+static int create_record(const library *redop, redop_op **op)
 {
     static const redop_field fields[] = {
         {offsetof(record, sum), REDOP_TYPE_DOUBLE, 1, REDOP_SUM},
         {offsetof(record, min), REDOP_TYPE_DOUBLE, 1, REDOP_MIN},
         {offsetof(record, max), REDOP_TYPE_DOUBLE, 1, REDOP_MAX},
     };
-    return redop_create_record(fields, LENGTH(fields), sizeof(record), op);
+    return redop->create_record(fields, LENGTH(fields), sizeof(record), op);
 }
 
 static const float cap = CAP;
@@ -93,7 +96,7 @@ static const float cap = CAP;
 static const operation operations[] = {
     ON_EACH_TYPE(sum, MPI_SUM),
     {.op = "sum", .type = "bfloat16", .name = "sum_bfloat16", .size = 2, .basic = MPI_UINT16_T,
-     .generate = generate_bfloat16, .create_ready_made = redop_create_bfloat16_sum},
+     .generate = generate_bfloat16, .create_ready_made = create_bfloat16_sum},
     ON_EACH_TYPE(min, MPI_MIN),
     ON_EACH_TYPE(max, MPI_MAX),
     {.op = "capped", .type = "float32", .name = "capped_float32", .size = sizeof(float),

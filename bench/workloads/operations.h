@@ -2,8 +2,8 @@
 #ifndef BENCH_OPERATIONS_H
 #define BENCH_OPERATIONS_H
 
-#include <redop.h>
-#include <stdbool.h>
+#include "support/library.h"
+
 #include <stdint.h>
 
 enum { MAX_FIELDS = 3 };
@@ -22,7 +22,7 @@ typedef struct operation {
     const char *field_ops[MAX_FIELDS]; /* the built-in ops that a record replaces */
     bool ordered;                      /* does not commute */
     const void *state;
-    int (*create_ready_made)(redop_op **op);
+    int (*create_ready_made)(const library *redop, redop_op **op);
     int binades; /* of an exact sum's values; 0 for an elementwise op */
 } operation;
 

@@ -1,4 +1,4 @@
-"""Runs redop-bench for the tests. BENCH, BENCH_LAUNCH and BENCH_SPY say where things are."""
+"""Runs redop-bench for the tests. BENCH and BENCH_* say where things are."""
 
 import csv
 import os
@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 BENCH = os.environ["BENCH"]
+LIBRARY = Path(os.environ["BENCH_LIBRARY"])
 QUICK = "-i 2 -x 0"
 HAS_JSON = os.environ["BENCH_JSON"] == "true"
 

@@ -8,6 +8,7 @@ bench_spy = shared_module('spy', 'spy.c',
 )
 bench_env = script_env + {
   'BENCH': redop_bench.full_path(),
+  'BENCH_LIBRARY': meson.project_build_root() / 'src/libredop.so',
   'BENCH_LAUNCH': launch.full_path(),
   'BENCH_SPY': bench_spy.full_path(),
   'BENCH_JSON': jansson_dep.found().to_string(),

@@ -3,11 +3,12 @@
 import itertools
 import json
 import os
+import re
 import shlex
 import unittest
 from pathlib import Path
 
-from driver import HAS_JSON, QUICK, BenchTest, read_csv, start
+from driver import HAS_JSON, LIBRARY, QUICK, BenchTest, read_csv, start
 
 SAMPLES = Path(__file__).parent / "samples"
 needs_json = unittest.skipUnless(HAS_JSON, "built without Jansson")
@@ -30,6 +31,39 @@ class Method(BenchTest):
                 (control, "speedup_high", 1),
             ]:
                 self.assertAlmostEqual(float(row[name]), expected, delta=0.002, msg=name)
+
+    def test_the_share_hidden_behind_computing(self):
+        arguments = "--collective ireduce --sizes 8 -i 2 -x 0 --variants plain,mpi-blocking"
+        rows = self.rows(1, arguments, spy="clock")
+        for row, exposed, hidden in zip(rows, (1, 4, 4), (0.75, 0, 0), strict=True):
+            expected = {"median_us": 4, "computing_us": 8, "exposed_us": exposed, "hidden": hidden}
+            for name, value in expected.items():
+                self.assertAlmostEqual(float(row[name]), value, delta=0.005, msg=name)
+        table = self.succeed(1, arguments, spy="clock").stdout
+        self.assertRegex(table, r"exposed us +hidden +speed-up.*\n.* builtin .* 1\.00\d +75% ")
+
+    def test_a_scatters_blocks_are_uneven(self):
+        arguments = "--collective reduce_scatter --counts 1,10 --variants plain"
+        lines = self.succeed(3, QUICK, arguments, spy="log").stderr.splitlines()
+        blocks = {line for line in lines if line.startswith("blocks")}
+        self.assertEqual(blocks, {"blocks 0 1 2", "blocks 5 10 15"})
+
+    def test_mallocs_buffers_are_those_of_each_size(self):
+        arguments = "--sizes 8,1M --baseline mpi-malloc --variants control"
+        lines = self.succeed(1, QUICK, arguments, spy="log").stderr.splitlines()
+        buffers = {int(line.split()[2], 16) for line in lines if line.startswith("call ")}
+        self.assertEqual(len(buffers), 2)
+
+    def test_another_build_calls_its_own_functions(self):
+        arguments = "--op record --counts 1 --variants other-kernel --other-build"
+        log = self.folder / "linker"
+        env = {"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(log)}
+        row = self.rows(1, QUICK, arguments, LIBRARY, env=env)[1]
+        self.assertEqual((row["variant"], row["other_build"]), ("other-kernel", str(LIBRARY)))
+        text = "".join(path.read_text() for path in self.folder.iterdir())
+        targets = re.findall(r"binding file (/proc/self/fd/\d+) .* to (\S+) .* `redop_", text)
+        self.assertGreater(len(targets), 20)
+        self.assertEqual([target for source, target in targets if target != source], [])
 
     def timed_calls(self, arguments):
         """Less the two checks at each end: variant, buffer and first input."""
@@ -83,6 +117,7 @@ class Files(BenchTest):
         self.assertEqual(list(row)[: len(frozen)], frozen)
         self.assertEqual(shlex.split(row["command"])[-1], str(path).replace("\udce9", "?"))
         self.assertEqual((row["format_version"], row["speedup_low"]), ("1", ""))
+        self.assertEqual((row["hidden"], row["other_build"]), ("", ""))
 
     @needs_json
     def test_json_has_the_fields_of_version_1(self):
@@ -150,7 +185,7 @@ class CommandLine(BenchTest):
             ("-i 0", "--iterations is .* from 1 to"),
             ("--time nan", "--time is"),
             ("--root -1", "--root is"),
-            ("--collective scan", "choose from reduce, allreduce"),
+            ("--collective bcast", "choose from reduce, allreduce"),
             ("--collective allreduce --root 0", "allreduce has no --root"),
             ("--collective reduce_local --in-place", "has no --in-place"),
             ("--mode throughput --buffers fresh", "use hot or rotate"),
@@ -160,6 +195,12 @@ class CommandLine(BenchTest):
             ("--op exact-sum --device cuda", "does not run on --device cuda"),
             ("--variants kernel,fast", 'unknown variant "fast": choose from builtin'),
             ("--op matmul --baseline builtin", "builtin needs an op .* built in"),
+            ("--collective iallreduce --root 0", "iallreduce has no --root"),
+            ("--collective reduce_init --buffers rotate", "cannot rotate: use hot or fresh"),
+            ("--op exact-sum --collective iallreduce", "is an allreduce"),
+            ("--variants redop-blocking", "needs a nonblocking or persistent collective"),
+            ("--variants other-kernel", "needs --other-build"),
+            ("--collective allreduce --variants bare-exchange", "needs an allreduce of --sizes 8"),
             ("--variants host-route", "needs --device"),
         ]:
             with self.subTest(arguments[:40]):

@@ -1,9 +1,11 @@
 """Whole runs. Each exits with 0 only if every variant's result was right."""
 
+import os
 import re
 import unittest
+from pathlib import Path
 
-from driver import QUICK, BenchTest, start
+from driver import LIBRARY, QUICK, BenchTest, start
 
 USUAL = "closure kernel redop-closure redop-kernel"
 
@@ -27,6 +29,53 @@ class Runs(BenchTest):
                     self.assertAlmostEqual(rate * median * 1e3 / int(row["bytes"]), blocks, 3)
                     self.assertAlmostEqual(float(row["bus_gb_per_s"]) / rate, bus_factor, 3)
                     self.assertGreater(float(row["ceiling_gb_per_s"]), 0)
+
+    def test_scans_and_the_uneven_scatter(self):
+        for arguments, bus_factor in [
+            ("scan --op matmul", 1),
+            ("exscan --in-place", 1),
+            ("reduce_scatter --op record --buffers fresh", 2 / 3),
+        ]:
+            with self.subTest(arguments):
+                rows = self.rows(
+                    3, QUICK, "--counts 1,4500 --variants plain,kernel --collective", arguments
+                )
+                last = rows[-1]
+                self.assertEqual((last["variant"], last["hidden"]), ("kernel", ""))
+                self.assertEqual(last["collective"], arguments.split()[0])
+                rates = float(last["bus_gb_per_s"]) / float(last["gb_per_s"])
+                self.assertAlmostEqual(rates, bus_factor, 3)
+
+    def test_requests(self):
+        for ranks, arguments in [
+            (3, "ireduce --op matmul --root 1"),
+            (2, "iallreduce --op record"),
+            (2, "reduce_init --in-place"),
+            (2, "allreduce_init --buffers fresh"),
+        ]:
+            with self.subTest(arguments):
+                rows = self.rows(
+                    ranks,
+                    QUICK,
+                    "--counts 1,4500 --variants kernel,redop-blocking --collective",
+                    arguments,
+                )
+                self.assertEqual(rows[-1]["variant"], "redop-blocking")
+                for row in rows:
+                    self.assertEqual(row["collective"], arguments.split()[0])
+                    self.assertTrue(0 <= float(row["hidden"]) < 1 and float(row["exposed_us"]) > 0)
+
+    def test_other_memory_and_another_build(self):
+        names = "redop-alone,redop-malloc,mpi-malloc,mpi-alloc-mem,other-closure,other-alloc"
+        arguments = f"--sizes 8,200k --baseline other-kernel --variants {names} --other-build"
+        rows = self.rows(2, QUICK, arguments, LIBRARY)
+        self.assert_variants(rows, "other-kernel " + names.replace(",", " "))
+
+    def test_the_bare_exchange(self):
+        arguments = "--collective allreduce --sizes 8 --mode throughput --baseline bare-exchange"
+        for ranks in 2, 3:
+            rows = self.rows(ranks, QUICK, arguments, "--variants control")
+            self.assert_variants(rows, "bare-exchange control")
 
     def test_every_variant_of_reduce_local(self):
         rows = self.rows(1, QUICK, "--collective reduce_local --counts 1,999 --variants all")
@@ -79,6 +128,10 @@ class TheCheck(BenchTest):
         result = start(2, QUICK, "--sizes 8 --variants plain", spy="idle")
         self.assert_fails(result, "from plain at size 8 B, rank 0, index 0: .* (a5){8}, not")
 
+    def test_a_scan_must_stop_at_its_own_rank(self):
+        result = start(2, QUICK, "--collective scan --sizes 8 --variants plain", spy="total")
+        self.assert_fails(result, "wrong result from plain at size 8 B, rank 0, index 0")
+
     def test_a_changed_send_buffer_is_caught(self):
         result = start(2, QUICK, "--sizes 8 --variants plain", spy="scribble")
         self.assert_fails(result, "plain wrote to its send buffer at size 8 B, rank 0, index 0")
@@ -97,6 +150,14 @@ class Refusals(BenchTest):
                 result = start(3, arguments)
                 self.assert_fails(result, pattern)
                 self.assertNotIn("builtin", result.stdout)
+
+    def test_another_build_must_be_one(self):
+        for path, pattern in [
+            (self.folder / "absent.so", "cannot read .*absent.so: No such file"),
+            (__file__, "runs.py is no shared library"),
+            (os.environ["BENCH_SPY"], "libspy.so is no (shared library|libredop.so)"),
+        ]:
+            self.assert_fails(start(1, "--other-build", Path(path)), pattern)
 
     def test_in_place_at_another_root_works_unless_mpich_would_crash(self):
         result = start(2, QUICK, "--sizes 4k --root 1 --in-place")

@@ -1,6 +1,7 @@
-/* Preloaded into redop-bench, this watches and disturbs its calls to MPI_Reduce. SPY says how:
+/* Preloaded into redop-bench, this watches and disturbs its reductions. SPY says how:
  *
  *   wrong    a user's function spoils element 3 of 16
+ *   total    a user's op in MPI_Scan gives every rank the total
  *   idle     a user's op does nothing at all
  *   scribble a user's op changes the send buffer
  *   clock    the program's clock moves only by what calls are made to cost
@@ -61,6 +62,41 @@ int MPI_Reduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_O
     if (!builtin && told("scribble"))
         *(double *)send += 1;
     return status;
+}
+
+/* A start costs 1 us. MPI_SUM then ends 3 us later by itself; a user's op needs 3 us of waiting. */
+static long long ends_ns;
+
+int MPI_Ireduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, int root,
+                MPI_Comm comm, MPI_Request *request)
+{
+    pretended_ns += 1000;
+    ends_ns = op == MPI_SUM ? pretended_ns + 3000 : 0;
+    return PMPI_Ireduce(send, recv, count, type, op, root, comm, request);
+}
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    if (!ends_ns)
+        pretended_ns += 3000;
+    else if (pretended_ns < ends_ns)
+        pretended_ns = ends_ns;
+    return PMPI_Wait(request, status);
+}
+
+int MPI_Scan(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+{
+    if (op != MPI_SUM && told("total"))
+        return PMPI_Allreduce(send, recv, count, type, op, comm);
+    return PMPI_Scan(send, recv, count, type, op, comm);
+}
+
+int MPI_Reduce_scatter(const void *send, void *recv, const int counts[], MPI_Datatype type,
+                       MPI_Op op, MPI_Comm comm)
+{
+    if (told("log"))
+        fprintf(stderr, "blocks %d %d %d\n", counts[0], counts[1], counts[2]);
+    return PMPI_Reduce_scatter(send, recv, counts, type, op, comm);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *time)

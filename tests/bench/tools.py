@@ -121,6 +121,15 @@ class Drawing(BenchTest):
         self.assertIn("cannot write", plot(CSV_SAMPLE, "--headline", "-o", self.folder / "x/y")[1])
 
     @needs_matplotlib
+    def test_the_hidden_share(self):
+        path = self.folder / "a.csv"
+        arguments = "--collective ireduce --sizes 8 --variants plain -o"
+        self.succeed(1, QUICK, arguments, path, spy="clock")
+        self.assertEqual([round(row.hidden, 2) for row in PLOT["read_file"](path)], [0.75, 0])
+        self.assertEqual(plot(path, CSV_SAMPLE, "-o", self.folder / "a")[0], 0)
+        self.assert_picture("a-hidden", "hidden behind computing", "<!-- ireduce")
+
+    @needs_matplotlib
     def test_a_slurm_sweep_and_its_pictures(self):
         srun = self.folder / "srun"
         srun.write_text(
