@@ -23,9 +23,8 @@ void rdp_fortran_sentinels(sentinels of_modules[2]);
 static bool mpi_running(void)
 {
     int initialized, finalized;
-    MPI_Initialized(&initialized);
-    MPI_Finalized(&finalized);
-    return initialized && !finalized;
+    return MPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&
+           MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized;
 }
 
 /* Open MPI converts a handle that names nothing to a null pointer. */
@@ -160,18 +159,23 @@ static int open_operand(const call *call, const char *name, const CFI_cdesc_t *a
 }
 
 /* How many blocks of count elements this rank's send and recv hold. */
-static void count_blocks(const call *call, bool in_place, int *send, int *recv)
+static int count_blocks(const call *call, bool in_place, int *send, int *recv)
 {
+    int code = MPI_SUCCESS, inter = 0, rank = 0;
     *send = *recv = 1;
     if (call->kind == REDUCE_SCATTER_BLOCK) {
-        MPI_Comm_size(call->comm, in_place ? recv : send);
+        code = MPI_Comm_size(call->comm, in_place ? recv : send);
     } else if (call->kind == REDUCE) {
-        int inter, rank;
-        MPI_Comm_test_inter(call->comm, &inter);
-        MPI_Comm_rank(call->comm, &rank);
+        code = MPI_Comm_test_inter(call->comm, &inter);
+        if (code == MPI_SUCCESS)
+            code = MPI_Comm_rank(call->comm, &rank);
         *send = !inter || call->root >= 0;
         *recv = call->root == (inter ? MPI_ROOT : rank);
     }
+    if (code != MPI_SUCCESS)
+        return redop_fail(REDOP_ERR_MPI, "%s: MPI cannot describe the communicator: code %d",
+                          call_names[call->kind], code);
+    return REDOP_SUCCESS;
 }
 
 int rdp_fortran_collective(int kind, const CFI_cdesc_t *send, const CFI_cdesc_t *recv,
@@ -193,8 +197,9 @@ int rdp_fortran_collective(int kind, const CFI_cdesc_t *send, const CFI_cdesc_t 
         return run(&call, in.data, out.data);
 
     int send_blocks, recv_blocks;
-    count_blocks(&call, in.data == MPI_IN_PLACE, &send_blocks, &recv_blocks);
-    int status = open_operand(&call, kind == REDUCE_LOCAL ? "invec" : "sendbuf", send,
+    int status = count_blocks(&call, in.data == MPI_IN_PLACE, &send_blocks, &recv_blocks);
+    if (!status)
+        status = open_operand(&call, kind == REDUCE_LOCAL ? "invec" : "sendbuf", send,
                               send_is_special ? 0 : send_blocks, &in);
     if (!status)
         status = open_operand(&call, kind == REDUCE_LOCAL ? "inoutvec" : "recvbuf", recv,

@@ -1,4 +1,6 @@
-# Sets with_fortran and, where it is true, mpi_fortran_dep and redop_fortran_dep.
+# Sets fortran_bindings, those of the MPI's modules that redop has one for, and with_fortran if that
+# is both. Where there is any, it also sets mpi_fortran_dep and redop_fortran_dep.
+fortran_bindings = []
 with_fortran = false
 fortran_option = get_option('fortran')
 if not add_languages('fortran', native: false, required: fortran_option)
@@ -16,12 +18,14 @@ if mpi_module != ''
 else
   mpi_bin = fs.parent(find_program(cc.cmd_array()[-1], 'sh').full_path())
 endif
-mpifort = find_program(mpi_bin / 'mpifort.' + mpi_family, mpi_bin / 'mpifort', required: false)
+mpifort = find_program(mpi_bin / 'mpifort.' + mpi_family, mpi_bin / 'mpifort', mpi_bin / 'mpif90',
+                       required: false)
+from_mpi_dep = mpi_module == '' ? [] : ['-lmpi', '-lmpich']
 if mpifort.found()
-  foreach word : run_command(mpifort, '-show', check: false).stdout().split()
+  foreach word : run_command(show_words, mpifort, check: false).stdout().split('\n')
     if word.startswith('-I') and word not in mpi_fortran_cflags
       mpi_fortran_cflags += word
-    elif word.startswith('-L') or (word.startswith('-lmpi') and word not in ['-lmpi', '-lmpich'])
+    elif word.startswith('-L') or (word.startswith('-lmpi') and word not in from_mpi_dep)
       mpi_fortran_libs += word
     endif
   endforeach
@@ -42,19 +46,16 @@ mpi_fortran_dep = declare_dependency(
 )
 
 usable = fc.links('''
-  subroutine old(a)
-    use mpi
+  subroutine any_array(a)
     type(*) :: a(..)
-    integer :: ierror
-    call MPI_Barrier(MPI_COMM_WORLD, ierror)
   end subroutine
-  use mpi_f08
-  call MPI_Init()
-  end''', dependencies: mpi_fortran_dep, name: 'Fortran 2018 with the modules mpi and mpi_f08')
+  use mpi
+  call MPI_Init(ierror)
+  end''', dependencies: mpi_fortran_dep, name: 'Fortran 2018 with the module mpi')
 if not usable
   if fortran_option.enabled()
-    error('-Dfortran needs the modules mpi and mpi_f08, built for this Fortran compiler: set FC ' +
-          'to the MPI\'s wrapper compiler')
+    error('-Dfortran needs the module mpi, built for this Fortran compiler: set FC to the ' +
+          'MPI\'s wrapper compiler')
   endif
   subdir_done()
 endif
@@ -69,7 +70,11 @@ if fs.is_absolute(descriptor_header) and fs.is_file(descriptor_header)
 elif not cc.has_header('ISO_Fortran_binding.h', required: fortran_option)
   subdir_done()
 endif
-with_fortran = true
+
+# Intel MPI has no mpi_f08 for gfortran.
+with_fortran = fc.links('use mpi_f08\ncall MPI_Init()\nend', dependencies: mpi_fortran_dep,
+                        name: 'the module mpi_f08')
+fortran_bindings = with_fortran ? ['mpi', 'mpi_f08'] : ['mpi']
 
 fortran_glue = static_library('redop-fortran-glue', 'glue.c', 'section.c',
   dependencies: redop_dep.partial_dependency(compile_args: true, includes: true),
@@ -86,8 +91,8 @@ endforeach
 
 # The Fortran symbols stay visible: MPI_IN_PLACE is a common block, which must be the program's.
 libredop_fortran = library('redop-fortran',
-  'redop_base.f90', 'redop.F90', 'redop_f08.F90', 'sentinels.f90',
-  fortran_args: included_text,
+  'redop_base.f90', 'redop.F90', 'sentinels.F90', with_fortran ? 'redop_f08.F90' : [],
+  fortran_args: included_text + (with_fortran ? ['-DWITH_F08'] : []),
   link_whole: fortran_glue,
   link_with: libredop,
   dependencies: mpi_fortran_dep,
@@ -105,7 +110,7 @@ redop_fortran_dep = declare_dependency(
 meson.override_dependency('redop-fortran', redop_fortran_dep)
 
 # Meson leaves modules in the private folder of the target that compiled them, and installs none.
-module_names = ['redop.mod', 'redop_f08.mod', 'redop_base.mod']
+module_names = ['redop.mod', 'redop_base.mod'] + (with_fortran ? ['redop_f08.mod'] : [])
 modules_target = get_option('default_library') == 'both' ? libredop_fortran.get_shared_lib() : libredop_fortran
 built_modules = []
 foreach name : module_names

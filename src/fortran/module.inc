@@ -1,6 +1,5 @@
 ! The body of both modules. HANDLE(kind) declares an MPI handle, and INDEX(handle) is its integer.
     use, intrinsic :: iso_c_binding, only: c_ptr, c_double, c_size_t, c_int32_t, c_int64_t
-    use redop_base
     implicit none
     private
 

@@ -1,16 +1,20 @@
-if not with_fortran
-  test('fortran', find_program('sh'), args: ['-c', 'echo "skipped: built without Fortran"; exit 77'],
-       suite: 'fortran', timeout: 10)
-  subdir_done()
-endif
-
+failing_mpi = static_library('failing_mpi', 'failing_mpi.c', dependencies: mpi_dep)
 foreach module, flags : {'mpi': [], 'mpi_f08': ['-DF08']}
+  if module not in fortran_bindings
+    test('fortran-' + module, find_program('sh'), suite: 'fortran', timeout: 10,
+         args: ['-c', 'echo "skipped: built without Fortran for the module $0"; exit 77', module])
+    continue
+  endif
   program = executable('fortran-' + module, 'modules.F90', fortran_args: flags,
-                       dependencies: redop_fortran_dep, override_options: 'optimization=0')
+                       link_whole: failing_mpi, dependencies: redop_fortran_dep,
+                       override_options: 'optimization=0', link_language: 'fortran')
   foreach n, env : {'1': [], '2': ['REDOP_CHECK=1'], '3': []}
     test('fortran-@0@-@1@'.format(module, n), launch, args: [n, program], env: env,
          suite: 'fortran', timeout: 120)
   endforeach
 endforeach
-test('fortran-example', launch, args: ['3', example_programs['modular_product']], suite: 'fortran',
-     timeout: 120)
+
+if with_fortran
+  test('fortran-example', launch, args: ['3', example_programs['modular_product']],
+       suite: 'fortran', timeout: 120)
+endif

@@ -151,6 +151,7 @@ program modules
     call wrapped_ops()
     call exact_sums()
     call failures()
+    call failing_mpi()
     call shared_buffers()
 
     call MPI_Finalize(ierror)
@@ -366,6 +367,29 @@ contains
         call MPI_Reduce_local(a, b, 3, MPI_REAL, redop_mpi_op(op), ierror)
         call expect(reported_code == REDOP_ERR_OP .and. index(reported, 'please') > 0, 'handler')
         call redop_set_error_handler()
+    end subroutine
+
+    subroutine failing_mpi()
+        interface
+            integer(c_int) function fail_mpi_call(nth) bind(C)
+                import :: c_int
+                integer(c_int), value :: nth
+            end function
+        end interface
+        integer :: send(3), recv(3), nth
+        send = terms(rank, 3)
+        recv = -1
+        ! Two calls describe the communicator, then two the datatype for each array.
+        do nth = 1, 6
+            call expect(fail_mpi_call(nth) == 0, 'the last failure was reached')
+            call redop_reduce(send, recv, 3, MPI_INTEGER, op, 0, MPI_COMM_SELF, ierror)
+            if (nth <= 2) call expect_error(REDOP_ERR_MPI, 'communicator')
+            if (nth > 2) call expect_error(REDOP_ERR_TYPE, 'datatype')
+        end do
+        call expect(fail_mpi_call(1) == 0, 'the last failure was reached')
+        call redop_reduce_scatter_block(send, recv, 3, MPI_INTEGER, op, MPI_COMM_SELF, ierror)
+        call expect_error(REDOP_ERR_MPI, 'communicator')
+        call expect(all(recv == -1), 'failed calls change nothing')
     end subroutine
 
     subroutine shared_buffers()

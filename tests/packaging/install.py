@@ -38,10 +38,23 @@ def publish(work):
     return origin
 
 
-def install(work, source, *options, env):
+def build_fortran_first(build):
+    """Each object must bring the modules that it uses, so start from none each time."""
+    targets = run("ninja", "-C", build, "-t", "targets", "all")
+    objects = re.findall(r"^(\S+/redop(?:_f08)?\.F90\.o):", targets, re.M)
+    assert len(objects) == 2, objects
+    for target in objects:
+        for module in (build / target).parent.glob("*.mod"):
+            module.unlink()
+        run("ninja", "-C", build, "-j1", target)
+
+
+def install(work, source, *options, env, first=None):
     """Leaves nothing but the prefix, and moves that."""
     build = work / "build"
     run("meson", "setup", build, source, f"--prefix={work}/first", *QUICK, *options, env=env)
+    if first:
+        first(build)
     run("meson", "install", "-C", build)
     for folder in work.iterdir():
         if folder.name != "first":
@@ -164,7 +177,8 @@ def from_tarball(work):
     (tarball,) = (work / "dist/meson-dist").glob("*.tar.gz")
     run("tar", "-xf", tarball, "-C", work)
     shutil.rmtree(origin)
-    installed = install(work, work / tarball.name.removesuffix(".tar.gz"), env={})
+    source = work / tarball.name.removesuffix(".tar.gz")
+    installed = install(work, source, env={}, first=build_fortran_first)
     assert installed.mpi == "openmpi"
     installed.check_all("CXX")
     installed.check_other_packages()

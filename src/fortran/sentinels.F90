@@ -3,7 +3,9 @@
 subroutine rdp_fortran_sentinels(addresses) bind(C)
     use, intrinsic :: iso_c_binding, only: c_ptr
     use mpi, only: MPI_IN_PLACE, MPI_BOTTOM
+#ifdef WITH_F08
     use mpi_f08, only: F08_IN_PLACE => MPI_IN_PLACE, F08_BOTTOM => MPI_BOTTOM
+#endif
     implicit none
     type(c_ptr), intent(out) :: addresses(4)
 
@@ -14,6 +16,10 @@ subroutine rdp_fortran_sentinels(addresses) bind(C)
         end function
     end interface
 
-    addresses = [address(MPI_IN_PLACE), address(MPI_BOTTOM), &
-                 address(F08_IN_PLACE), address(F08_BOTTOM)]
+    addresses(1:2) = [address(MPI_IN_PLACE), address(MPI_BOTTOM)]
+#ifdef WITH_F08
+    addresses(3:4) = [address(F08_IN_PLACE), address(F08_BOTTOM)]
+#else
+    addresses(3:4) = addresses(1:2)
+#endif
 end subroutine
