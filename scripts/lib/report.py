@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 MAX_LOG_LINES = 60
 MAX_LINE_LENGTH = 400
+# The tests' own words, and unittest's.
+SAYS_SKIPPED = re.compile(r"skipped: |OK \(.*skipped=")
 
 
 def output_lines(test: dict[str, Any]) -> list[str]:
@@ -37,6 +40,8 @@ def report(test: dict[str, Any], no_skips: list[str]) -> str:
     """Prints what there is to say of a test, and returns its outcome."""
     name, result = test["name"].rpartition(" / ")[2], test["result"]
     lines = output_lines(test)
+    if result == "OK" and any(SAYS_SKIPPED.match(line) for line in lines):
+        result = "SKIP"
     if result in ("OK", "EXPECTEDFAIL"):
         return "passed"
     if result == "SKIP" and not set(no_skips) & set(suites(test)):

@@ -13,6 +13,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from toolbox import run_unittests, skip
+
 HERE = Path(__file__).resolve().parent
 COMPILER, LAUNCH, LIBRARY, MPI_PC_FILE = sys.argv[1:]
 MPI_CFLAGS, MPI_LIBS = (
@@ -75,15 +77,6 @@ class Compiler(unittest.TestCase):
             avx512_used = self.check_loops("-O2", "-ffp-contract=off")
         self.assertIsNot(avx512_used, False)
 
-    def test_gcc_does_not_fuse_in_a_file_built_for_a_cpu_with_fma(self):
-        if "clang" in COMPILER or platform.machine() != "x86_64":
-            self.skipTest("for gcc on x86-64")
-        text = self.succeed(COMPILER, *FLAGS, "-O3", "-mfma", "-S", HERE / "loops.cpp", "-o", "-")
-        loops = LOOP.findall(text)
-        self.assertEqual(len({loop[2] for loop in loops}), 3)
-        for *which, body in loops:
-            self.assertNotRegex(body, r"vfn?m(add|sub)", which)
-
     def test_misuse_does_not_compile(self):
         source = HERE / "refused.cpp"
         status, output = run(COMPILER, *FLAGS, "-fsyntax-only", "-DMISUSE", source)
@@ -95,8 +88,17 @@ class Compiler(unittest.TestCase):
             self.assertIn(words, errors.replace("\\'", "'"))
 
 
+class Gcc(Compiler):
+    @unittest.skipUnless(platform.machine() == "x86_64", "for x86-64")
+    def test_it_does_not_fuse_in_a_file_built_for_a_cpu_with_fma(self):
+        text = self.succeed(COMPILER, *FLAGS, "-O3", "-mfma", "-S", HERE / "loops.cpp", "-o", "-")
+        loops = LOOP.findall(text)
+        self.assertEqual(len({loop[2] for loop in loops}), 3)
+        for *which, body in loops:
+            self.assertNotRegex(body, r"vfn?m(add|sub)", which)
+
+
 if __name__ == "__main__":
     if not shutil.which(COMPILER) or LIBRARY.endswith(".a"):
-        print(f"skipped: needs {COMPILER} and a shared libredop")
-        sys.exit(77)
-    unittest.main(argv=sys.argv[:1])
+        skip(f"needs {COMPILER} and a shared libredop")
+    run_unittests(["Compiler" if "clang" in COMPILER else "Gcc"])

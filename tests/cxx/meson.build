@@ -12,6 +12,6 @@ if mpi_module != ''
   foreach compiler : ['g++', 'clang++']
     test('cxx-compilers-' + compiler, script_python,
          args: [files('compilers.py'), compiler, launch.full_path(), libredop, mpi_pc_file],
-         suite: ['cxx', 'once', 'unsanitized'], timeout: 120)
+         env: script_env, suite: ['cxx', 'once', 'unsanitized'], timeout: 120)
   endforeach
 endif

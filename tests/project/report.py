@@ -11,6 +11,7 @@ project('p')
 sh = find_program('sh')
 test('good', sh, args: ['-c', 'echo chatter'])
 test('bad', sh, args: ['-c', 'echo the cause >&2; exit 3'], suite: 'core')
+test('half', sh, args: ['-c', 'echo ok one; echo skipped: no gadget; echo ok three'])
 test('idle', sh, args: ['-c', 'echo skipped: no widget; exit 77'], suite: ['cuda', 'once'])
 """
 
@@ -26,7 +27,7 @@ with tempfile.TemporaryDirectory() as temporary:
         return text, (work / "counts").read_text().strip()
 
     text, counts = report()
-    assert counts == "1 1 1" and "chatter" not in text, text
+    assert counts == "1 1 2" and "chatter" not in text and "skipped half: no gadget" in text, text
     assert "the cause" in text and "skipped idle: no widget" in text, text
-    assert report("--no-skips=cuda")[1] == "1 2 0"
+    assert report("--no-skips=cuda")[1] == "1 2 1"
     assert report(log="absent.json")[1] == "0 1 0"

@@ -13,6 +13,12 @@ TEST(version_is_mesons)
     ck_assert_str_eq(redop_version(), MESON_VERSION);
 }
 
+TEST(last_rank_skips)
+{
+    if (world_rank == world_size - 1)
+        SKIP("on purpose");
+}
+
 TEST(last_rank_fails)
 {
     EXPECT(world_rank != world_size - 1, "on purpose");
@@ -27,4 +33,9 @@ TEST(last_rank_dies)
 TEST(skips)
 {
     harness_skip("on purpose");
+}
+
+TEST(passes)
+{
+    ck_assert_int_lt(world_rank, world_size);
 }

@@ -10,11 +10,13 @@ import sys
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from toolbox import ROOT, run_unittests, skip
+
 PAGE = (ROOT / "docs" / "python.md").read_text()
 RECIPE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 LAUNCH, LIBRARY, MPI_FAMILY = sys.argv[1:]
-PYTHON = "/usr/bin/python3"  # the one that a distribution's mpi4py is for
+# By default, the one that a distribution's mpi4py is for.
+PYTHON = os.environ.get("TEST_PYTHON", "/usr/bin/python3")
 
 
 def launch(ranks, program):
@@ -64,6 +66,5 @@ class Recipe(unittest.TestCase):
 
 if __name__ == "__main__":
     if reason := reason_to_skip():
-        print("skipped:", reason)
-        sys.exit(77)
-    unittest.main(argv=sys.argv[:1])
+        skip(reason)
+    run_unittests()

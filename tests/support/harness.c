@@ -13,6 +13,7 @@ int world_size;
 
 static const TTest *tests[MAX_TESTS];
 static int test_count;
+static char skip_reason[256]; /* of the running test, on this rank */
 
 void harness_add(const TTest *test)
 {
@@ -28,6 +29,11 @@ void harness_skip(const char *reason)
     fflush(stdout);
     MPI_Finalize();
     exit(EXIT_SKIPPED);
+}
+
+void harness_note_skip(const char *reason)
+{
+    snprintf(skip_reason, sizeof skip_reason, "%s", *reason ? reason : "no reason given");
 }
 
 uint64_t harness_random(uint64_t *seed)
@@ -54,8 +60,10 @@ static void fail_job(void)
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
-static void run(const TTest *test)
+/* Returns whether any rank skipped it. */
+static bool run(const TTest *test)
 {
+    *skip_reason = '\0';
     Suite *suite = suite_create(test->file);
     TCase *one_test = tcase_create(test->name);
     tcase_add_test(one_test, test);
@@ -70,16 +78,37 @@ static void run(const TTest *test)
         fail_job();
     }
     srunner_free(runner);
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (world_rank == 0)
+    /* By its PMPI name, which the layers under test leave alone. */
+    int mine = *skip_reason ? world_rank : world_size, first_to_skip;
+    PMPI_Allreduce(&mine, &first_to_skip, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (world_rank == first_to_skip)
+        printf("skipped: %s: %s\n", test->name, skip_reason);
+    else if (world_rank == 0 && first_to_skip == world_size)
         printf("ok %s (%.2f s)\n", test->name, MPI_Wtime() - start);
     fflush(stdout);
+    return first_to_skip < world_size;
 }
 
-static bool is_named(const TTest *test, int argc, char **argv)
+static bool is_named(const TTest *test, const char *argument)
 {
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], test->name) == 0)
+    return strcmp(argument + (*argument == '-'), test->name) == 0;
+}
+
+static bool is_wanted(const TTest *test, int argc, char **argv)
+{
+    bool any_asked_for = false;
+    for (int i = 1; i < argc; i++) {
+        if (is_named(test, argv[i]))
+            return *argv[i] != '-';
+        any_asked_for |= *argv[i] != '-';
+    }
+    return !any_asked_for;
+}
+
+static bool exists(const char *argument)
+{
+    for (int i = 0; i < test_count; i++)
+        if (is_named(tests[i], argument))
             return true;
     return false;
 }
@@ -99,17 +128,23 @@ int main(int argc, char **argv)
         fail_job();
     }
 
-    int ran = 0;
+    for (int i = 1; i < argc; i++) {
+        if (!exists(argv[i])) {
+            printf("FAILED: the test %s does not exist\n", argv[i]);
+            fail_job();
+        }
+    }
+    int ran = 0, skipped = 0;
     for (int i = 0; i < test_count; i++) {
-        if (argc == 1 || is_named(tests[i], argc, argv)) {
-            run(tests[i]);
+        if (is_wanted(tests[i], argc, argv)) {
+            skipped += run(tests[i]);
             ran++;
         }
     }
-    if (ran == 0 || (argc > 1 && ran != argc - 1)) {
-        printf("FAILED: a test that was asked for does not exist\n");
+    if (ran == 0) {
+        printf("FAILED: no test ran\n");
         fail_job();
     }
     MPI_Finalize();
-    return EXIT_SUCCESS;
+    return skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
 }

@@ -1,6 +1,6 @@
 /* Runs Check tests on every rank. A file of TEST(name) { ... } blocks is a whole program: the
- * harness has main, which runs the tests named as arguments, or else all. The first failure on any
- * rank ends the job, since the other ranks would wait for it. */
+ * harness has main, which runs the tests named as arguments, or else all but those named as -NAME.
+ * The first failure on any rank ends the job, since the other ranks would wait for it. */
 #ifndef HARNESS_H
 #define HARNESS_H
 
@@ -19,6 +19,15 @@ void harness_add(const TTest *test);
 
 /* Ends a test program as skipped, saying why. Every rank calls it. */
 __attribute__((noreturn)) void harness_skip(const char *reason);
+
+/* Leaves a TEST block that cannot run here, on any or all ranks. The other blocks still run, and
+ * unless one fails, the program ends as skipped. */
+#define SKIP(reason)                                                                               \
+    do {                                                                                           \
+        harness_note_skip(reason);                                                                 \
+        return;                                                                                    \
+    } while (0)
+void harness_note_skip(const char *reason);
 
 /* SplitMix64: the next number of a seeded sequence. */
 uint64_t harness_random(uint64_t *seed);

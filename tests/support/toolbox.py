@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -13,6 +14,15 @@ ROOT = Path(__file__).resolve().parents[2]
 def skip(reason):
     print(f"skipped: {reason}")
     sys.exit(77)
+
+
+def run_unittests(names=()):
+    """Runs the script's unittest cases, or those named. If any is skipped, so is the script."""
+    result = unittest.main(argv=[sys.argv[0], *names], exit=False).result
+    if not result.wasSuccessful() or result.testsRun == 0:
+        sys.exit(1)
+    if result.skipped:
+        skip("; ".join(f"{t.id().removeprefix('__main__.')}: {why}" for t, why in result.skipped))
 
 
 def need(*programs):
