@@ -1,4 +1,5 @@
 #include "core/retired.h"
+#include "core/holds.h"
 #include "core/vendor.h"
 
 #include <pthread.h>
@@ -15,6 +16,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_link retired = RDP_LIST_INIT(retired);
 static size_t retired_count;
 static size_t held_count, most_held; /* MPI_Ops of ours that are not known to be dead */
+
+/* Freed ops whose MPI_Op must stay, for a persistent request that does not hold it itself. */
+static rdp_link kept = RDP_LIST_INIT(kept);
+static atomic_size_t kept_count;
 
 /* Some op's index was of a sort that proves nothing, so freed ops wait for MPI_Finalize. */
 static atomic_bool no_proofs;
@@ -200,7 +205,7 @@ void rdp_retired_note_created(redop_op *op, rdp_link *dead)
     pthread_mutex_unlock(&lock);
 }
 
-int rdp_retired_add(redop_op *op, rdp_link *dead)
+static int retire(redop_op *op, rdp_link *dead)
 {
     MPI_Op mpi_op = op->mpi_op;
     MPI_Fint index = op->index;
@@ -218,14 +223,60 @@ int rdp_retired_add(redop_op *op, rdp_link *dead)
     return status;
 }
 
+static void keep(redop_op *op)
+{
+    pthread_mutex_lock(&lock);
+    rdp_list_append(&kept, &op->link);
+    kept_count++;
+    pthread_mutex_unlock(&lock);
+}
+
+static redop_op *take_oldest_kept(void)
+{
+    pthread_mutex_lock(&lock);
+    redop_op *op = kept_count > 0 ? RDP_MEMBER(kept.next, redop_op, link) : NULL;
+    if (op) {
+        rdp_list_remove(&op->link);
+        kept_count--;
+    }
+    pthread_mutex_unlock(&lock);
+    return op;
+}
+
+/* An op that MPI will not free stays until MPI_Finalize, and its redop_free has long returned. */
+static void retire_unheld(bool thorough, rdp_link *dead)
+{
+    size_t misses = 0;
+    for (redop_op *op;
+         misses < kept_count && (thorough || misses < QUICK_MISSES) && (op = take_oldest_kept());) {
+        if (rdp_holds_any(op->index)) {
+            keep(op);
+            misses++;
+        } else {
+            (void)retire(op, dead);
+        }
+    }
+}
+
+int rdp_retired_add(redop_op *op, rdp_link *dead)
+{
+    if (!rdp_holds_any(op->index))
+        return retire(op, dead);
+    keep(op);
+    return REDOP_SUCCESS;
+}
+
 void rdp_retired_sweep(bool thorough, rdp_link *dead)
 {
+    retire_unheld(thorough, dead);
     if (!no_proofs)
         sweep(thorough, dead);
 }
 
 void rdp_retired_take_all(rdp_link *dead)
 {
+    for (redop_op *op; (op = take_oldest_kept());)
+        rdp_list_append(dead, &op->link);
     pthread_mutex_lock(&lock);
     while (retired_count > 0)
         take_index(RDP_MEMBER(retired.next, redop_op, link)->index, dead);

@@ -12,8 +12,8 @@
 /* Records the index of an op's new MPI_Op, which proves the index's earlier holders dead. */
 void rdp_retired_note_created(redop_op *op, rdp_link *dead);
 
-/* Frees the op's MPI_Op. From here on another thread may release the op. If MPI refuses, that is
- * returned, and the op stays until MPI_Finalize. */
+/* Frees the op's MPI_Op, now or once no persistent request needs it. From here on another thread
+ * may release the op. If MPI refuses, that is returned, and the op stays until MPI_Finalize. */
 int rdp_retired_add(redop_op *op, rdp_link *dead);
 
 /* Looks for dead ops: in constant amortised time, or thoroughly. */

@@ -92,8 +92,10 @@ static int watch_end(void)
 bool rdp_mpi_usable(void)
 {
     int initialized, finalized;
-    return MPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&
-           MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized;
+    /* A wrong no would release ops that MPI can still call. */
+    if (MPI_Initialized(&initialized) != MPI_SUCCESS || MPI_Finalized(&finalized) != MPI_SUCCESS)
+        return atomic_load(&rdp_running);
+    return initialized && !finalized;
 }
 
 int rdp_runtime_start(const char *caller)

@@ -31,17 +31,12 @@ rdp_element rdp_indexed_element(redop_type type, size_t repeat)
     return (rdp_element){sizeof(redop_indexed_double), repeat, of_double, 2};
 }
 
-/* Open MPI 5 can deliver unaligned values to the wrong place, unless it takes them for bytes. */
+/* Open MPI 5 can deliver unaligned values to the wrong place, unless it takes them for bytes.
+ * That suits every MPI. */
 static bool travels_as_bytes(const redop_field *field, size_t element_size)
 {
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
     size_t width = types[field->type].size;
     return field->offset % width != 0 || element_size % width != 0;
-#else
-    (void)field;
-    (void)element_size;
-    return false;
-#endif
 }
 
 static int set_type(redop_op *op, const rdp_element *element)

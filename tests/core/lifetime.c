@@ -86,30 +86,6 @@ TEST(the_programs_own_ops_do_not_hide_a_death)
     ck_assert_int_eq(t.frees, 1);
 }
 
-/* Open MPI does not hold an op for a persistent request. */
-#ifdef MPICH_VERSION
-TEST(a_persistent_request_outlives_redop_free)
-{
-    tracked t;
-    EXPECT_OK(tracked_create(&t, 7));
-    int mine, sum;
-    MPI_Request request;
-    MPI_Allreduce_init(&mine, &sum, 1, MPI_INT, redop_mpi_op(t.op), MPI_COMM_WORLD, MPI_INFO_NULL,
-                       &request);
-    EXPECT_OK(redop_free(&t.op));
-    for (mine = 1; mine < 4; mine++) {
-        create_and_free_another();
-        ck_assert_int_eq(t.frees, 0);
-        MPI_Start(&request);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        ck_assert_int_eq(sum, 2 * mine + 7);
-    }
-    MPI_Request_free(&request);
-    create_and_free_another();
-    ck_assert_int_eq(t.frees, 1);
-}
-#endif
-
 TEST(free_data_frees_another_op)
 {
     tracked chain[3];

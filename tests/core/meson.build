@@ -1,8 +1,8 @@
 core_tests = {}
-foreach name : ['reductions', 'lifetime', 'ops']
-  core_tests += {name: executable(name, name + '.c',
+foreach name, more : {'reductions': [], 'lifetime': ['holding.c'], 'ops': [], 'failing_mpi': []}
+  core_tests += {name: executable(name, name + '.c', more,
     c_args: '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
-    dependencies: harness_dep,
+    dependencies: [harness_dep, dl_dep],
   )}
 endforeach
 
@@ -19,6 +19,11 @@ endforeach
 test('core-ops', launch, args: ['1', core_tests['ops']], suite: 'core', timeout: 120)
 test('core-lifetime', launch, args: ['2', core_tests['lifetime']], env: ['TEST_THREADS=1'],
      suite: 'core', timeout: 120)
+test('core-failing-mpi', launch, args: ['1', core_tests['failing_mpi']], suite: 'core', timeout: 120)
+test('core-vendors',
+     executable('vendors', 'vendors.c', include_directories: private_include,
+                objects: libredop.extract_all_objects(recursive: false), dependencies: library_deps),
+     suite: ['core', 'unsanitized'], timeout: 60)
 
 # It replaces malloc, as the sanitizers do.
 if not sanitized
@@ -26,6 +31,8 @@ if not sanitized
                               export_dynamic: true)
   test('core-resources', launch, args: ['1', core_resources], suite: ['core', 'unsanitized'],
        timeout: 300)
+  test('core-thunk-cycles', launch, args: ['1', core_resources, 'a_million_cycles'],
+       env: ['REDOP_TRAMPOLINE=static'], suite: ['core', 'unsanitized'], timeout: 300)
   test('core-pending-cycles', launch, args: ['2', core_resources, 'a_million_cycles'],
        suite: ['core', 'unsanitized'], timeout: 300, is_parallel: false)
 endif

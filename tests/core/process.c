@@ -1,6 +1,7 @@
 /* Scenes that need a process of their own: around MPI_Init and MPI_Finalize, aborts, and fork.
  *
  *     process SCENE */
+#include "persistent.h"
 #include "tracked.h"
 
 #include <redop/kernel.h>
@@ -56,7 +57,7 @@ static void require_refusals(const char *when)
     REQUIRE(!t.op && t.frees == 0 && redop_free(&t.op) == REDOP_SUCCESS);
 }
 
-static tracked awaited, never_freed, freed_late, owners[2], owned[2], made_in_finalize;
+static tracked awaited, never_freed, freed_late, owners[2], owned[2], made_in_finalize, in_request;
 
 static int use_a_new_op(MPI_Comm comm, int key, void *value, void *extra)
 {
@@ -91,6 +92,13 @@ static void finalize(void)
     REQUIRE(!tracked_create(&owned[1], 0) && !tracked_create(&owners[1], 0));
     owners[0].owned = &owned[0];
     owners[1].owned = &owned[1];
+    MPI_Request never_started;
+    int value = 0;
+    REQUIRE(!tracked_create(&in_request, 4));
+    PERSISTENT(Allreduce)
+    (MPI_IN_PLACE, &value, 1, MPI_INT, redop_mpi_op(in_request.op), MPI_COMM_WORLD, MPI_INFO_NULL,
+     &never_started);
+    REQUIRE(!redop_free(&in_request.op) && in_request.frees == 0);
     REQUIRE(!tracked_create(&awaited, 3));
     hold_peer_back();
     pending_start(&reduction, &awaited, MPI_COMM_WORLD);
@@ -101,7 +109,7 @@ static void finalize(void)
     REQUIRE(redop_set_state(kernel, NULL) == REDOP_ERR_STATE);
     REQUIRE(!redop_free(&freed_late.op) && !redop_free(&kernel) && !redop_free(&wrapped));
     REQUIRE(awaited.frees == 1 && never_freed.frees == 1 && freed_late.frees == 1);
-    REQUIRE(made_in_finalize.frees == 1);
+    REQUIRE(made_in_finalize.frees == 1 && in_request.frees == 1);
     for (int i = 0; i < 2; i++)
         REQUIRE(owners[i].frees == 1 && owned[i].frees == 1 && !owned[i].op);
     require_refusals("after MPI_Finalize");

@@ -1,16 +1,10 @@
 /* A closure in every MPI reduction: products of 2x2 matrices modulo a prime that the op holds. */
 #include "harness.h"
+#include "persistent.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-#define PERSISTENT(name) MPI_##name##_init
-#else
-#include <mpi-ext.h>
-#define PERSISTENT(name) MPIX_##name##_init
-#endif
 
 enum { CANARY = 0xa5, MARGIN = 64, MAX_RANKS = 16 };
 

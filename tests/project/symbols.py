@@ -20,6 +20,11 @@ symbols = [name for _, kind, name in rows if kind != "A"]
 exported = {symbol.partition("@")[0] for symbol in symbols}
 markers = {name for name in exported if name.startswith("redop_built_for_")}
 assert len(markers) == 1, markers
+if "redop_built_for_open_mpi" in markers:
+    reductions = ["Reduce", "Allreduce", "Reduce_scatter", "Reduce_scatter_block", "Scan", "Exscan"]
+    persistent = {f"{prefix}_{name}_init" for prefix in ("MPI", "MPIX") for name in reductions}
+    assert persistent <= exported, persistent - exported
+    exported -= persistent
 
 unwanted_symbol = re.compile(r"omp_|GOMP_|__kmpc_|__tgt_|cu[A-Z]|cuda[A-Z]|nvrtc")
 unwanted_library = re.compile(r"lib(g?omp|iomp|cuda|nv|stdc\+\+|gfortran)")
