@@ -40,6 +40,9 @@ foreach family, macro : {'openmpi': 'OPEN_MPI', 'mpich': 'MPICH_VERSION'}
   endif
 endforeach
 
+# Prints the words of a wrapper compiler's command, one to a line. Some wrappers quote their paths.
+show_words = ['sh', '-c', '"$@" -show | xargs printf "%s\\n"', 'sh']
+
 ffi_dep = dependency('libffi')
 threads_dep = dependency('threads')
 m_dep = cc.find_library('m', required: false)

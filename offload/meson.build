@@ -14,7 +14,7 @@ mic_run_env = {}
 mic_includes = ['-I' + meson.project_source_root() / 'include'] + mpi_cflags.split()
 mic_mpi_libs = mpi_libs
 if mpi_module == ''
-  foreach word : run_command(cc.cmd_array(), '-show', check: false).stdout().split()
+  foreach word : run_command(show_words, cc.cmd_array(), check: false).stdout().split('\n')
     if word.startswith('-I')
       mic_includes += ['-isystem', word.substring(2)]
     elif word.startswith('-L') or word.startswith('-l')

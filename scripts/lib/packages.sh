@@ -64,14 +64,18 @@ need_conda() {
     echo "$*" >"$prefix/.packages"
 }
 
-# Makes build/venv, with the pinned Python linters.
-need_python_linters() {
-    local pins=scripts/lib/requirements.txt
-    cmp -s $pins build/venv/requirements.txt && return
-    echo "Installing from PyPI into build/venv: $(xargs <$pins)"
-    if ! quietly build/logs/venv.log system_python -m venv --clear --system-site-packages build/venv ||
-        ! quietly build/logs/pip.log build/venv/bin/python -m pip install -r $pins; then
-        die "could not install the Python linters"
+# need_pypi NAME PINS: makes build/NAME a virtual environment that has the packages in the file PINS.
+need_pypi() {
+    local venv=build/$1 pins=$2
+    cmp -s "$pins" "$venv/requirements.txt" && return
+    echo "Installing from PyPI into $venv: $(xargs <"$pins")"
+    if ! quietly "build/logs/$1.log" system_python -m venv --clear --system-site-packages "$venv" ||
+        ! quietly "build/logs/$1-pip.log" "$venv/bin/python" -m pip install -r "$pins"; then
+        die "could not install the packages of $pins"
     fi
-    cp $pins build/venv/requirements.txt
+    cp "$pins" "$venv/requirements.txt"
+}
+
+need_python_linters() {
+    need_pypi venv scripts/lib/requirements.txt
 }
