@@ -82,6 +82,9 @@ int redop_get_trampoline(const char **name)
     return REDOP_SUCCESS;
 }
 
+/* libredop-preload.so has this. It cuts up only the buffers of ops that it knows to be redop's. */
+__attribute__((weak, visibility("default"))) void redop_preload_note_op(const MPI_Op *op);
+
 static int create_mpi_op(redop_op *op)
 {
     op->trampoline = (rdp_trampoline){.target = called_by_mpi, .context = op};
@@ -90,6 +93,8 @@ static int create_mpi_op(redop_op *op)
         status = CREATE_MPI_OP(op->trampoline.entry, op->commutes, &op->mpi_op);
     if (status)
         rdp_trampoline_unbind(&op->trampoline);
+    else if (redop_preload_note_op)
+        redop_preload_note_op(&op->mpi_op);
     return status;
 }
 

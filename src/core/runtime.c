@@ -59,7 +59,7 @@ void *rdp_mpi_symbol(const char *name)
     void *symbol = dlsym(RTLD_DEFAULT, name);
     if (symbol)
         return symbol;
-    void *library = rdp_object_hold((uintptr_t)PMPI_Finalize);
+    void *library = rdp_object_hold((uintptr_t)PMPI_Init);
     symbol = library ? dlsym(library, name) : NULL;
     rdp_object_release(library);
     return symbol;

@@ -2,36 +2,18 @@
 #ifndef RDP_BIND_H
 #define RDP_BIND_H
 
+#include "preload/names.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
 typedef void rdp_function(void);
 
-typedef enum rdp_entry {
-    RDP_C_REDUCE,
-    RDP_C_ALLREDUCE,
-    RDP_C_SCATTER,
-    RDP_C_LARGE_REDUCE,
-    RDP_C_LARGE_ALLREDUCE,
-    RDP_C_LARGE_SCATTER,
-    RDP_C_FREE,
-    RDP_C_DISCONNECT,
-    RDP_C_FINALIZE,
-    RDP_FORTRAN_REDUCE,
-    RDP_FORTRAN_ALLREDUCE,
-    RDP_FORTRAN_SCATTER,
-    RDP_FORTRAN_FREE,
-    RDP_FORTRAN_DISCONNECT,
-    RDP_FORTRAN_FINALIZE,
-    RDP_F08_FREE,
-    RDP_F08_DISCONNECT,
-    RDP_F08_FINALIZE,
-    RDP_ENTRY_COUNT
-} rdp_entry;
+/* The function of this name that the shim hides from the code at `caller`, or NULL. */
+typedef rdp_function *rdp_find_fn(const char *name, const void *caller);
 
-/* Gives the function that serves an entry from now on. next is the one that the program would have
- * called, and scope is a dlopen handle for the library that brought it into the process. */
-typedef rdp_function *rdp_bind_fn(rdp_entry entry, rdp_function *next, void *scope);
+/* Gives the core's function for an entry, or NULL if the MPI lacks one that the core needs. */
+typedef rdp_function *rdp_bind_fn(rdp_entry entry, rdp_find_fn *find_hidden, const void *caller);
 __attribute__((visibility("default"))) rdp_bind_fn rdp_preload_bind;
 
 /* dlsym that leaves no error behind for the program's dlerror to find. */

@@ -1,5 +1,5 @@
 /* A record hangs on its communicator as an attribute. Watching MPI_Comm_free would not do: a free
- * by PMPI_Comm_free or through dlsym goes unseen, the handle comes back on some ranks only, and
+ * through dlsym goes unseen, the handle comes back on some ranks only, and
  * ranks whose counts differ would take different paths and hang. */
 #include "preload/communicators.h"
 #include "core/runtime.h"
@@ -65,12 +65,11 @@ static int make_key(atomic_int *kept, MPI_Comm_delete_attr_function *callback)
 static int attach(MPI_Comm comm, rdp_record **attached)
 {
     rdp_record *record = take_spare();
-    if (!record) {
-        PMPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
-        return MPI_ERR_NO_MEM;
-    }
+    if (!record)
+        return rdp_raise_on(comm, MPI_ERR_NO_MEM);
     int inter;
     PMPI_Comm_test_inter(comm, &inter);
+    PMPI_Comm_rank(comm, &record->rank);
     PMPI_Comm_size(comm, &record->size);
     record->refused = inter || record->size == 1;
     record->credit = comm == MPI_COMM_WORLD ? RDP_CREDIT_NEEDED : 0;
@@ -95,7 +94,7 @@ static bool is_ending(MPI_Comm comm)
 int rdp_record_find(MPI_Comm comm, rdp_record **found)
 {
     *found = NULL;
-    if (closed || RDP_IS_NULL(comm, MPI_COMM_NULL) || is_ending(comm))
+    if (closed || RDP_IS_NULL(comm, MPI_COMM_NULL) || comm == MPI_COMM_SELF || is_ending(comm))
         return MPI_SUCCESS;
     int result = make_key(&key, on_delete);
     if (key == MPI_KEYVAL_INVALID)
@@ -137,4 +136,23 @@ void rdp_communicators_close(void)
     closed = true;
     for (size_t i = 0; i < sizeof rdp_record_slots / sizeof *rdp_record_slots; i++)
         rdp_record_slots[i] = NULL;
+}
+
+static int on_world_end(MPI_Comm comm, int keyval, void *value, void *unused)
+{
+    (void)comm, (void)keyval, (void)value, (void)unused;
+    rdp_communicators_close();
+    return MPI_SUCCESS;
+}
+
+/* The world's newest attribute goes first, and after all of MPI_COMM_SELF's. */
+void rdp_communicators_close_soon(void)
+{
+    static atomic_int world_key = MPI_KEYVAL_INVALID;
+    if (world_key != MPI_KEYVAL_INVALID)
+        return;
+    make_key(&world_key, on_world_end);
+    if (world_key == MPI_KEYVAL_INVALID ||
+        PMPI_Comm_set_attr(MPI_COMM_WORLD, world_key, NULL) != MPI_SUCCESS)
+        rdp_communicators_close();
 }

@@ -14,7 +14,8 @@ enum { RDP_CREDIT_PER_CALL = 512, RDP_CREDIT_NEEDED = 32 << 20 };
 typedef struct rdp_record {
     _Atomic(MPI_Comm) comm; /* MPI_COMM_NULL while the record is spare */
     bool refused;           /* everything goes to the MPI, for good */
-    int size;
+    bool host_only;         /* the program has promised so */
+    int rank, size;
     uint64_t credit; /* towards a context, and the same on every rank */
     rdp_context *context;
     struct rdp_record *next_spare;
@@ -55,7 +56,11 @@ typedef struct rdp_ending {
 void rdp_ending_begin(rdp_ending *ending, MPI_Comm comm);
 void rdp_ending_finish(const rdp_ending *ending);
 
-/* MPI_Finalize has begun: no record is found from now on. */
+/* No record is found from now on. */
 void rdp_communicators_close(void);
+
+/* Just before MPI_Finalize. Closes once MPI_COMM_SELF's callbacks have run, since a reduction in
+ * one of those may match another rank's ordinary call. */
+void rdp_communicators_close_soon(void);
 
 #endif

@@ -1,92 +1,33 @@
-/* The core's side of the C names. Frees and MPI_Finalize go on to the next library that has them,
- * so a profiler behind the shim still writes its results. */
-#include "preload/entries.h"
-#include "preload/report.h"
+/* The core's function for each of the shim's names. */
+#include "preload/endings.h"
+#include "preload/in_use.h"
+#include "preload/mpi_own.h"
 #include "preload/route.h"
 
-_Atomic(rdp_function *) rdp_next[RDP_ENTRY_COUNT];
-
-#define DEFINE_REDUCTIONS(suffix, count_type, large)                                               \
-    static int reduce##suffix(const void *send, void *recv, count_type count, MPI_Datatype type,   \
-                              MPI_Op op, int root, MPI_Comm comm)                                  \
+#define DEFINE(name, parameters, width, collective)                                                \
+    static int pass_##name(const rdp_reduction *call)                                              \
     {                                                                                              \
-        return rdp_steer((rdp_call){RDP_REDUCE, root, send, recv, count, type, NULL, comm}, op,    \
-                         large);                                                                   \
+        return PMPI_##name RDP_##parameters##_ARGUMENTS(width, call->);                            \
     }                                                                                              \
-    static int allreduce##suffix(const void *send, void *recv, count_type count,                   \
-                                 MPI_Datatype type, MPI_Op op, MPI_Comm comm)                      \
+    static int take_##name RDP_##parameters(width)                                                 \
     {                                                                                              \
-        return rdp_steer((rdp_call){RDP_ALLREDUCE, 0, send, recv, count, type, NULL, comm}, op,    \
-                         large);                                                                   \
-    }                                                                                              \
-    static int scatter##suffix(const void *send, void *recv, count_type count, MPI_Datatype type,  \
-                               MPI_Op op, MPI_Comm comm)                                           \
-    {                                                                                              \
-        return rdp_steer(                                                                          \
-            (rdp_call){RDP_REDUCE_SCATTER_BLOCK, 0, send, recv, count, type, NULL, comm}, op,      \
-            large);                                                                                \
+        rdp_record *record = rdp_record_recall(comm);                                              \
+        if (rdp_passes_at_once(record, count, op))                                                 \
+            return PMPI_##name RDP_##parameters##_ARGUMENTS(width, );                              \
+        rdp_reduction call = {                                                                     \
+            collective, RDP_##parameters##_ROOT, send, recv, count, type, op, comm, pass_##name};  \
+        return rdp_steer(&call, record);                                                           \
     }
 
-DEFINE_REDUCTIONS(, int, false)
-#if MPI_VERSION >= 4
-DEFINE_REDUCTIONS(_large, MPI_Count, true)
-#endif
+RDP_REDUCTIONS(DEFINE)
 
-static int end_communicator(rdp_entry entry, MPI_Comm *comm)
+rdp_function *rdp_preload_bind(rdp_entry entry, rdp_find_fn *find_hidden, const void *caller)
 {
-    rdp_ending ending;
-    rdp_ending_begin(&ending, comm ? *comm : MPI_COMM_NULL);
-    int result = ((int (*)(MPI_Comm *))rdp_next[entry])(comm);
-    rdp_ending_finish(&ending);
-    return result;
-}
-
-static int comm_free(MPI_Comm *comm)
-{
-    return end_communicator(RDP_C_FREE, comm);
-}
-
-static int comm_disconnect(MPI_Comm *comm)
-{
-    return end_communicator(RDP_C_DISCONNECT, comm);
-}
-
-void rdp_before_finalize(void)
-{
-    rdp_report_prepare();
-    rdp_communicators_close();
-}
-
-void rdp_after_finalize(void)
-{
-    rdp_report_print();
-}
-
-static int finalize(void)
-{
-    rdp_before_finalize();
-    int result = ((int (*)(void))rdp_next[RDP_C_FINALIZE])();
-    rdp_after_finalize();
-    return result;
-}
-
-rdp_function *rdp_preload_bind(rdp_entry entry, rdp_function *next, void *scope)
-{
+#define TAKEN(name, ...) [RDP_ENTRY_##name] = (rdp_function *)take_##name,
+#define WRAPPED(name, arity, function) [RDP_ENTRY_##name] = (rdp_function *)(function),
     static rdp_function *const entries[RDP_ENTRY_COUNT] = {
-        [RDP_C_REDUCE] = (rdp_function *)reduce,
-        [RDP_C_ALLREDUCE] = (rdp_function *)allreduce,
-        [RDP_C_SCATTER] = (rdp_function *)scatter,
-#if MPI_VERSION >= 4
-        [RDP_C_LARGE_REDUCE] = (rdp_function *)reduce_large,
-        [RDP_C_LARGE_ALLREDUCE] = (rdp_function *)allreduce_large,
-        [RDP_C_LARGE_SCATTER] = (rdp_function *)scatter_large,
-#endif
-        [RDP_C_FREE] = (rdp_function *)comm_free,
-        [RDP_C_DISCONNECT] = (rdp_function *)comm_disconnect,
-        [RDP_C_FINALIZE] = (rdp_function *)finalize,
-    };
+        [RDP_ENTRY_NOTE_OP] = (rdp_function *)rdp_note_op,
+        RDP_REDUCTIONS(TAKEN) RDP_WRAPPED(WRAPPED)};
     rdp_report_start();
-    rdp_next[entry] = next;
-    rdp_function *own = entries[entry] ? entries[entry] : rdp_fortran_entry(entry, scope);
-    return own ? own : next;
+    return rdp_find_mpi_own(find_hidden, caller) ? entries[entry] : NULL;
 }

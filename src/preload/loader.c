@@ -162,21 +162,68 @@ static rdp_bind_fn *load_core(const void *mpi_init)
     return (rdp_bind_fn *)rdp_as_function(bind);
 }
 
-rdp_function *rdp_resolve(const char *name, rdp_entry entry, const void *caller)
+static void *find_symbol(const char *name, const void *caller)
 {
-    /* A library loaded with RTLD_LOCAL, as Python's modules are, has its MPI in a scope apart. */
-    void *first = first_scope_with(name);
     void *next = rdp_look_up(RTLD_NEXT, name);
-    if (!next && first) {
-        void *callers = scope_with(name, path_at(caller));
-        next = rdp_look_up(callers ? callers : first, name);
+    if (next)
+        return next;
+    /* A library loaded with RTLD_LOCAL, as Python's modules are, has its MPI in a scope apart. */
+    void *scope = scope_with(name, path_at(caller));
+    if (!scope)
+        scope = first_scope_with(name);
+    return scope ? rdp_look_up(scope, name) : NULL;
+}
+
+static rdp_function *find_hidden(const char *name, const void *caller)
+{
+    return rdp_as_function(find_symbol(name, caller));
+}
+
+static bool has_dynamic_name(const struct link_map *object, const char *name)
+{
+    uintptr_t names = 0;
+    size_t bytes = 0;
+    for (const ElfW(Dyn) *tag = object->l_ld; tag->d_tag; tag++) {
+        if (tag->d_tag == DT_STRTAB)
+            names = tag->d_un.d_ptr;
+        if (tag->d_tag == DT_STRSZ)
+            bytes = tag->d_un.d_val;
     }
+    /* Where the dynamic section is read-only, the loader has not relocated it. */
+    if (names < object->l_addr)
+        names += object->l_addr;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return names && memmem((const void *)names, bytes, name, strlen(name) + 1) != NULL;
+}
+
+/* The library that holds `function` imports twin, so its calls of that come back to the shim. */
+static bool imports(const void *function, const char *twin)
+{
+    Dl_info about;
+    struct link_map *object;
+    if (!dladdr1(function, &about, (void **)&object, RTLD_DL_LINKMAP) ||
+        !has_dynamic_name(object, twin))
+        return false;
+    void *scope = open_loaded(about.dli_fname);
+    return scope && strcmp(path_at(rdp_look_up(scope, twin)), about.dli_fname) != 0;
+}
+
+/* NULL if next is one of the stubs that serial builds use for MPI. Those have no PMPI names. */
+static void *mpi_init_behind(const void *next, bool is_pmpi)
+{
+    void *mpi = scope_with("PMPI_Init", path_at(next));
+    return mpi ? rdp_look_up(mpi, "PMPI_Init") : is_pmpi ? find_symbol("PMPI_Init", next) : NULL;
+}
+
+rdp_targets rdp_resolve(const char *name, const char *twin, rdp_entry entry, const void *caller)
+{
+    void *next = find_symbol(name, caller);
     if (!next) {
         complain(name, " was called, but no MPI is loaded");
-        return NULL;
+        return (rdp_targets){NULL, NULL};
     }
-    /* The stubs that serial builds use for MPI have no PMPI names. */
-    void *mpi = scope_with("PMPI_Init", path_at(next));
-    rdp_bind_fn *bind = mpi ? load_core(rdp_look_up(mpi, "PMPI_Init")) : NULL;
-    return bind ? bind(entry, rdp_as_function(next), first) : rdp_as_function(next);
+    bool is_profiler = twin && imports(next, twin);
+    void *mpi_init = is_profiler ? NULL : mpi_init_behind(next, !twin);
+    rdp_bind_fn *bind = mpi_init ? load_core(mpi_init) : NULL;
+    return (rdp_targets){bind ? bind(entry, find_hidden, mpi_init) : NULL, rdp_as_function(next)};
 }

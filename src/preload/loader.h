@@ -4,8 +4,13 @@
 
 #include "preload/bind.h"
 
-/* The function that serves this exported name: the core's, or else the one that the shim hides from
- * the code at `caller`. NULL, after a message, if the process has no such function. */
-rdp_function *rdp_resolve(const char *name, rdp_entry entry, const void *caller);
+typedef struct rdp_targets {
+    rdp_function *core; /* NULL if the call goes straight to next */
+    rdp_function *next; /* NULL, after a message, if the process has no such function */
+} rdp_targets;
+
+/* What serves an exported name for the code at `caller`. twin is an MPI_ name's PMPI_ name, or
+ * NULL. A profiler behind the shim that calls the twin goes first, so that it sees every call. */
+rdp_targets rdp_resolve(const char *name, const char *twin, rdp_entry entry, const void *caller);
 
 #endif

@@ -2,9 +2,17 @@
 # program that calls the MPI that the core was built with.
 preload_core_name = 'libredop-preload-core'
 
+# Programs look for optional MPI functions at run time, so the shim has only those that the MPI has.
+preload_args = ['-DCORE_FILE="' + preload_core_name + '.so"']
+if cc.get_define('MPI_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep).to_int() >= 4
+  preload_args += '-DWITH_LARGE_COUNTS'
+endif
+
 preload_core_script = meson.current_source_dir() / 'core.map'
 preload_core = shared_library(preload_core_name,
-  'communicators.c', 'entries.c', 'fortran.c', 'plan.c', 'policy.c', 'report.c', 'route.c',
+  'buffers.c', 'communicators.c', 'endings.c', 'engine.c', 'entries.c', 'gpu.c', 'in_use.c',
+  'mpi_own.c', 'plan.c', 'policy.c', 'report.c', 'route.c', 'user_op.c', 'whole.c',
+  c_args: preload_args,
   name_prefix: '',
   objects: libredop.extract_all_objects(recursive: true),
   include_directories: private_include,
@@ -15,15 +23,6 @@ preload_core = shared_library(preload_core_name,
   override_options: ['c_std=c11'],
   install: true,
 )
-
-# Programs look for optional MPI functions at run time, so the shim has only those that the MPI has.
-preload_args = ['-DCORE_FILE="' + preload_core_name + '.so"']
-if cc.get_define('MPI_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep).to_int() >= 4
-  preload_args += '-DWITH_LARGE_COUNTS'
-endif
-if mpi_family == 'openmpi'
-  preload_args += '-DWITH_FORTRAN_REDUCTIONS'
-endif
 
 # It is loaded into shells and launchers too, which have no sanitizer run time.
 libredop_preload = shared_library('redop-preload', 'shim.c', 'loader.c',

@@ -1,15 +1,16 @@
-/* Whether redop takes an op on a datatype. A communicator remembers its last few answers. */
+/* What the layer makes of an op on a datatype. A communicator remembers its last few answers. */
 #ifndef RDP_PLAN_H
 #define RDP_PLAN_H
 
-#include "coll/context.h"
+#include "devices/layout.h"
+#include "preload/engine.h"
 
 typedef struct rdp_plan {
-    MPI_Op key;
+    MPI_Op op;
     MPI_Datatype type;
-    bool builtin;
-    rdp_element element; /* its size is 0 if the pair is left to the MPI */
-    redop_op op;
+    bool builtin, predefined;
+    rdp_layout layout; /* its size is 0 if the pair is left to the MPI */
+    rdp_method method; /* of a built-in op */
 } rdp_plan;
 
 enum { RDP_PLAN_COUNT = 8 };
@@ -22,19 +23,15 @@ typedef struct rdp_plans {
     rdp_plan passing;
 } rdp_plans;
 
-/* MPICH's null handles are not 0, and Open MPI's f2c functions give 0 for a bad one. */
-#define RDP_IS_NULL(handle, null) (!(handle) || (handle) == (null))
-
 static inline rdp_plan *rdp_plan_recall(rdp_plans *plans, MPI_Op op, MPI_Datatype type)
 {
     for (rdp_plan *plan = plans->remembered; plan < plans->remembered + plans->known; plan++)
-        if (plan->type == type && plan->key == op)
+        if (plan->type == type && plan->op == op)
             return plan;
     return NULL;
 }
 
-/* Local. Returns an MPI code: a failure has been through comm's error handler. *made lasts until
- * the next call. */
-int rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type, MPI_Comm comm, rdp_plan **made);
+/* Local. The plan lasts until the next call. */
+rdp_plan *rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type);
 
 #endif

@@ -1,54 +1,57 @@
 #include "preload/policy.h"
 #include "core/runtime.h"
 #include "core/settings.h"
-#include "preload/bind.h"
+#include "preload/gpu.h"
 #include "preload/report.h"
 
-#include <stdlib.h>
-
-static bool mpi_takes_device_memory(void)
+/* A job that was spawned or connected to may run without the layer. Where a communicator spans two
+ * jobs, every rank sees some rank from outside its own. */
+static bool lies_in_world(MPI_Comm comm, int size)
 {
-    static const char *const queries[] = {"MPIX_Query_cuda_support", "MPIX_Query_rocm_support",
-                                          "MPIX_Query_hip_support", "MPIX_Query_ze_support"};
-    for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
-        rdp_function *query = rdp_as_function(rdp_look_up(RTLD_DEFAULT, queries[i]));
-        if (query && ((int (*)(void))query)())
-            return true;
-    }
-    /* Cray MPICH, Intel MPI and MVAPICH are switched by the environment. */
-    static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD",
-                                           "MV2_USE_CUDA", "MV2_USE_ROCM", "MVP_ENABLE_GPU"};
-    for (size_t i = 0; i < sizeof switches / sizeof *switches; i++) {
-        const char *value = getenv(switches[i]);
-        if (value && *value && strcmp(value, "0") != 0)
-            return true;
-    }
-    return false;
+    if (comm == MPI_COMM_WORLD)
+        return true;
+    MPI_Group group, world;
+    PMPI_Comm_group(comm, &group);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    int there = 0;
+    for (int rank = 0; group != world && rank < size && there != MPI_UNDEFINED; rank++)
+        PMPI_Group_translate_ranks(group, 1, &rank, world, &there);
+    PMPI_Group_free(&group);
+    PMPI_Group_free(&world);
+    return there != MPI_UNDEFINED;
 }
 
 /* One rank may pass a device pointer where the others pass host memory, so no look at the buffers
  * could give every rank the same answer. */
-static bool is_willing(void)
+static bool is_willing(bool *host_only)
 {
-    bool host_only = false;
+    *host_only = false;
     if (rdp_runtime_require("redop-preload") ||
-        rdp_setting_flag("REDOP_PRELOAD_HOST_ONLY", &host_only)) {
+        rdp_setting_flag("REDOP_PRELOAD_HOST_ONLY", host_only)) {
         rdp_warn(redop_last_error());
         return false;
     }
-    if (host_only || !mpi_takes_device_memory())
+    if (*host_only || !rdp_gpu_memory_is_likely())
         return true;
-    rdp_warn("this MPI takes GPU memory: set REDOP_PRELOAD_HOST_ONLY=1 if the program reduces "
+    rdp_warn("this MPI may take GPU memory: set REDOP_PRELOAD_HOST_ONLY=1 if the program reduces "
              "host memory only");
     return false;
+}
+
+static bool all_are_willing(rdp_record *record)
+{
+    int willing = is_willing(&record->host_only);
+    int code = PMPI_Allreduce(MPI_IN_PLACE, &willing, 1, MPI_INT, MPI_MIN, record->comm);
+    return code == MPI_SUCCESS && willing;
 }
 
 void rdp_promote(rdp_record *record)
 {
     rdp_context *context = NULL;
-    if (rdp_all_agree(record->comm, is_willing()) && rdp_context_create(record->comm, &context))
+    if (lies_in_world(record->comm, record->size) && all_are_willing(record) &&
+        rdp_engine_start(record->comm, &context))
         rdp_warn(redop_last_error());
-    record->refused = !context || !context->fast;
-    if (!record->refused)
+    record->refused = !context;
+    if (context)
         rdp_record_adopt(record, context);
 }

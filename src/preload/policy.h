@@ -4,7 +4,7 @@
 
 #include "preload/communicators.h"
 
-/* A call with fewer elements is too quick to pay for a look at its datatype. */
+/* A built-in op on fewer elements is too quick to pay for a look at its datatype. */
 enum { RDP_WEIGHED_COUNT = 256 };
 
 /* Collective. Gives the record a context, or marks it refused, on every rank alike. */

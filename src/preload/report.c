@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { COLLECTIVE_COUNT = RDP_REDUCE_SCATTER_BLOCK + 1 };
 enum { NOBODY, FIRST_RANK, EVERY_RANK };
 
 bool rdp_reporting;
@@ -15,7 +14,7 @@ static int reporting_rank = -1;
 
 static struct tally {
     _Atomic uint64_t calls, bytes;
-} tallies[COLLECTIVE_COUNT][RDP_PATH_COUNT];
+} tallies[RDP_TAKEN_COUNT][RDP_PATH_COUNT];
 
 static void read_setting(void)
 {
@@ -31,24 +30,23 @@ void rdp_report_start(void)
     pthread_once(&once, read_setting);
 }
 
-/* The arguments of a call that failed, or of a rank that took no part, may mean nothing. */
-static uint64_t input_bytes(const rdp_call *call, int result)
+/* The arguments of a rank that takes no part may mean nothing. */
+uint64_t rdp_report_weigh(const rdp_reduction *call)
 {
-    if (result != MPI_SUCCESS || call->count <= 0 || call->root == MPI_PROC_NULL)
+    if (call->count <= 0 || call->root == MPI_PROC_NULL ||
+        RDP_IS_NULL(call->type, MPI_DATATYPE_NULL) || RDP_IS_NULL(call->comm, MPI_COMM_NULL))
         return 0;
     MPI_Count size = 0;
-    int blocks = 1;
+    int ranks = 1;
     PMPI_Type_size_x(call->type, &size);
-    if (call->collective == RDP_REDUCE_SCATTER_BLOCK)
-        PMPI_Comm_size(call->comm, &blocks);
-    return (uint64_t)call->count * (uint64_t)size * (uint64_t)blocks;
+    PMPI_Comm_size(call->comm, &ranks);
+    return (uint64_t)call->count * (uint64_t)size * rdp_input_blocks(call, ranks);
 }
 
-void rdp_report_count(const rdp_call *call, rdp_path path, int result)
+void rdp_report_count(rdp_collective collective, rdp_path path, uint64_t bytes)
 {
-    struct tally *tally = &tallies[call->collective][path];
-    tally->calls++;
-    tally->bytes += input_bytes(call, result);
+    tallies[collective][path].calls++;
+    tallies[collective][path].bytes += bytes;
 }
 
 /* This process's rank in the world if it is one that speaks, or else -1. */
@@ -62,23 +60,24 @@ static int speaking_rank(void)
 
 void rdp_report_prepare(void)
 {
-    if (rdp_reporting)
+    if (rdp_reporting && reporting_rank < 0)
         reporting_rank = speaking_rank();
 }
 
 void rdp_report_print(void)
 {
-    static const char *const collectives[] = {"MPI_Reduce", "MPI_Allreduce",
-                                              "MPI_Reduce_scatter_block"};
-    static const char *const paths[] = {"redop", "MPI:young", "MPI:communicator", "MPI:arguments"};
+#define NAME_OF(name, parameters, width, collective) [collective] = "MPI_" #name,
+    static const char *const collectives[] = {RDP_REDUCTIONS_WITH(NAME_OF, , INT)};
+    static const char *const paths[] = {"redop", "MPI:young", "MPI:communicator", "MPI:arguments",
+                                        "MPI:op"};
     if (reporting_rank < 0)
         return;
     /* One write keeps the ranks' tables apart. A line has at most 130 characters. */
-    char text[(1 + COLLECTIVE_COUNT * RDP_PATH_COUNT) * 130], prefix[40];
+    char text[(1 + RDP_TAKEN_COUNT * RDP_PATH_COUNT) * 130], prefix[40];
     snprintf(prefix, sizeof prefix, "redop-preload: rank %d:", reporting_rank);
     char *end = text + sprintf(text, "%s %-24s %-16s %12s %16s\n", prefix, "function", "path",
                                "calls", "bytes");
-    for (int collective = 0; collective < COLLECTIVE_COUNT; collective++) {
+    for (int collective = 0; collective < RDP_TAKEN_COUNT; collective++) {
         for (int path = 0; path < RDP_PATH_COUNT; path++) {
             uint64_t calls = tallies[collective][path].calls;
             uint64_t bytes = tallies[collective][path].bytes;

@@ -2,13 +2,14 @@
 #ifndef RDP_REPORT_H
 #define RDP_REPORT_H
 
-#include "coll/call.h"
+#include "preload/reduction.h"
 
 typedef enum rdp_path {
     RDP_PATH_FAST,
     RDP_PATH_YOUNG,
     RDP_PATH_COMMUNICATOR,
     RDP_PATH_ARGUMENTS,
+    RDP_PATH_OP,
     RDP_PATH_COUNT
 } rdp_path;
 
@@ -18,8 +19,10 @@ extern bool rdp_reporting;
 /* Reads the variable, once. Calls no MPI function. */
 void rdp_report_start(void);
 
-/* Counts a call that has returned this MPI code. */
-void rdp_report_count(const rdp_call *call, rdp_path path, int result);
+/* The size of a call's input. Ask before the call, during which its datatype may be freed. */
+uint64_t rdp_report_weigh(const rdp_reduction *call);
+
+void rdp_report_count(rdp_collective collective, rdp_path path, uint64_t bytes);
 
 /* Before and after the MPI's MPI_Finalize. The report is printed once. */
 void rdp_report_prepare(void);

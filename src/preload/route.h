@@ -6,46 +6,24 @@
 #include "preload/policy.h"
 #include "preload/report.h"
 
-/* large: the call came by one of MPI 4's _c names. */
-static inline int rdp_pass(const rdp_call *call, MPI_Op op, bool large)
+/* Counts a small call on a young communicator. False if the call needs a closer look, as one with a
+ * user's op does: only its bytes are the same on all ranks. */
+static inline bool rdp_count_small_call(rdp_record *record, MPI_Count count, MPI_Op op)
 {
-#define PASS(suffix, count)                                                                        \
-    (call->collective == RDP_REDUCE                                                                \
-         ? PMPI_Reduce##suffix(call->send, call->recv, count, call->type, op, call->root,          \
-                               call->comm)                                                         \
-         : (call->collective == RDP_ALLREDUCE ? PMPI_Allreduce##suffix                             \
-                                              : PMPI_Reduce_scatter_block##suffix)(                \
-               call->send, call->recv, count, call->type, op, call->comm))
-#if MPI_VERSION >= 4
-    if (large)
-        return PASS(_c, call->count);
-#endif
-    (void)large;
-    return PASS(, (int)call->count);
-#undef PASS
-}
-
-/* Counts a small call on a young communicator. False if the call needs a closer look. */
-static inline bool rdp_count_small_call(rdp_record *record, MPI_Count count)
-{
-    if (count <= 0 || count >= RDP_WEIGHED_COUNT ||
-        record->credit + RDP_CREDIT_PER_CALL >= RDP_CREDIT_NEEDED)
+    if (record->credit + RDP_CREDIT_PER_CALL >= RDP_CREDIT_NEEDED || count <= 0 ||
+        count >= RDP_WEIGHED_COUNT || (op != MPI_SUM && !rdp_is_builtin(op)))
         return false;
     record->credit += RDP_CREDIT_PER_CALL;
     return true;
 }
 
-/* record is NULL if it was not in the cache. */
-int rdp_steer_fully(rdp_call *call, MPI_Op op, bool large, rdp_record *record);
-
-/* Returns an MPI code. call.op is not read. */
-static inline __attribute__((always_inline)) int rdp_steer(rdp_call call, MPI_Op op, bool large)
+/* In both of these, record is NULL if it was not in the cache. */
+static inline bool rdp_passes_at_once(rdp_record *record, MPI_Count count, MPI_Op op)
 {
-    rdp_record *record = rdp_record_recall(call.comm);
-    if (record && !rdp_reporting && (record->refused || rdp_count_small_call(record, call.count)))
-        return rdp_pass(&call, op, large);
-    rdp_call escaping = call;
-    return rdp_steer_fully(&escaping, op, large, record);
+    return record && !rdp_reporting && (record->refused || rdp_count_small_call(record, count, op));
 }
+
+/* Returns an MPI code. */
+int rdp_steer(const rdp_reduction *call, rdp_record *record);
 
 #endif

@@ -26,7 +26,7 @@ static int sum_one_on_delete(MPI_Comm comm, int key, void *slow_calls, void *unu
     return MPI_SUCCESS;
 }
 
-/* The free is a profiler's, which the layer does not see. The callback runs after the context has
+/* The layer does not see this free. The callback runs after the context has
  * gone, and before the record has. */
 TEST(a_communicator_earns_its_context_by_calls_and_outlives_it)
 {
@@ -38,7 +38,7 @@ TEST(a_communicator_earns_its_context_by_calls_and_outlives_it)
     MPI_Comm_set_attr(comm, key, &slow_calls);
     for (int i = 1; i <= LEFT + 2; i++)
         EXPECT(sum_is_fast(comm, 1) == (i >= LEFT), "call %d", i);
-    PMPI_Comm_free(&comm);
+    MPI_OWN(PMPI_Comm_free)(&comm);
     ck_assert_int_eq(slow_calls, 1);
     MPI_Comm_free_keyval(&key);
 }
@@ -51,7 +51,9 @@ TEST(a_handle_that_comes_back_starts_afresh)
         if (way == 1)
             ck_assert(sum_is_fast(comm, DOUBLES_TO_EARN / 2));
         /* Only some ranks' frees are seen. */
-        (way == 2 ? MPI_Comm_disconnect : world_rank ? MPI_Comm_free : PMPI_Comm_free)(&comm);
+        (way == 2     ? MPI_Comm_disconnect
+         : world_rank ? MPI_Comm_free
+                      : MPI_OWN(PMPI_Comm_free))(&comm);
     }
 }
 
@@ -83,7 +85,7 @@ TEST(callbacks_may_reduce_on_a_communicator_that_is_being_freed)
         MPI_Comm comm = duplicate();
         MPI_Comm_set_attr(comm, key, &calls);
         ck_assert(!sum_is_fast(comm, DOUBLES_TO_EARN / 2));
-        MPI_Comm_free(&comm);
+        (round ? PMPI_Comm_free : MPI_Comm_free)(&comm);
     }
     ck_assert_int_eq(calls, 2);
     MPI_Comm_free_keyval(&key);
@@ -113,6 +115,17 @@ TEST(a_gpu_aware_mpi_on_one_rank_keeps_all_out_unless_told)
     MPI_Comm_free(&comm);
     unsetenv("REDOP_PRELOAD_HOST_ONLY");
     gpu_aware = false;
+}
+
+/* Fortran's bindings call the PMPI_ names, whatever their own are. */
+TEST(ranks_may_differ_in_the_name_that_they_call)
+{
+    for (collective which = 0; which < COLLECTIVE_COUNT; which++) {
+        int ones[8] = {1, 1, 1, 1, 1, 1, 1, 1}, sum = 0;
+        reduction call = {which, ones, &sum, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD};
+        ck_assert((world_rank == 1 ? call_by_pmpi : call_seen)(call) == 0 && !went_to_mpi());
+        ck_assert_int_eq(sum, which == REDUCE && world_rank ? 0 : world_size);
+    }
 }
 
 static void *reduce_on_own_communicators(void *parent)

@@ -120,3 +120,18 @@ TEST(overlaps_that_the_mpi_lets_pass_on_one_rank_do_not_split_the_ranks)
     ck_assert(call_seen(call) == MPI_SUCCESS && !went_to_mpi() && *recv == world_size);
 #endif
 }
+
+/* One rank's buffer is short enough for the layer to take, and the others' are not. */
+TEST(ranks_whose_counts_differ_get_an_error)
+{
+    static int in[20000], out[20000];
+    MPI_Comm comm = earned_communicator();
+    handle_errors_on(comm);
+    MPI_Op op;
+    MPI_Op_create(do_nothing, true, &op);
+    handled = 0;
+    reduction call = {ALLREDUCE, in, out, world_rank ? 20000 : 10000, MPI_INT, op, 0, comm};
+    ck_assert(call_seen(call) == MPI_ERR_TRUNCATE && handled == 1 && sum_is_fast(comm, 5));
+    MPI_Op_free(&op);
+    MPI_Comm_free(&comm);
+}

@@ -2,7 +2,10 @@
 preloaded = ['sh', '-c', 'LD_PRELOAD="$0 ${LD_PRELOAD:-}" exec "$@"', libredop_preload.full_path()]
 preload_libraries = [libredop_preload, preload_core]
 
-preload_paths = executable('paths', 'spy.c', 'results.c', 'choices.c', 'errors.c',
+preload_watcher = shared_library('watcher', 'watcher.c', dependencies: [mpi_dep, dl_dep])
+preload_paths = executable('paths',
+  'spy.c', 'results.c', 'user_ops.c', 'choices.c', 'errors.c',
+  link_with: preload_watcher,
   dependencies: [harness_dep, dl_dep],
   export_dynamic: true,
 )
@@ -11,17 +14,30 @@ foreach ranks : ['2', '3']
        depends: preload_libraries, timeout: 120, env: ranks == '2' ? {'TEST_THREADS': '1'} : {})
 endforeach
 test('preload-paths-nodes', launch,
-     args: ['3', preloaded, preload_paths, 'integers_equal_the_mpis', 'user_ops_keep_rank_order'],
+     args: ['3', preloaded, preload_paths, 'integers_equal_the_mpis', 'user_ops_keep_rank_order',
+            'layouts_may_differ_between_ranks', 'redops_own_ops_are_taken_at_any_length'],
      suite: 'preload', depends: preload_libraries, timeout: 120, env: {'REDOP_NODE_SIZE': '2'})
 
+# No test is linked with this, so that it can come late.
+preload_driver = shared_library('cuda', 'small_driver.c', soversion: '1')
+preload_gpu = executable('gpu', 'spy.c', 'gpu.c',
+  link_with: preload_watcher,
+  dependencies: [harness_dep, dl_dep],
+)
+test('preload-gpu', launch, args: ['2', preloaded, preload_gpu], suite: 'preload', timeout: 120,
+     depends: [preload_libraries, preload_driver], env: {'DRIVER': preload_driver.full_path()})
+
+preload_profiler = shared_library('profiler', 'profiler.c', dependencies: mpi_dep)
 preload_plain = executable('plain', 'plain.c', dependencies: mpi_dep)
 preload_cases = {
   'c': [[], preload_plain],
+  'profiled': [['unsanitized'], preload_plain, preload_profiler],
   'loading': [['unsanitized'], preload_plain, mpi_family, cc.cmd_array()[-1]],
   'bench': [['once'], preload_bench],
 }
 if mpi_family == 'openmpi'
   preload_cases += {'mpi4py': [['unsanitized'], files('client.py')]}
+  preload_cases += {'spawned': [['once'], executable('spawner', 'spawner.c', dependencies: mpi_dep)]}
 endif
 
 if get_variable('with_fortran', false)

@@ -40,7 +40,6 @@ static void use_world(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    /* Before the first reduction on one rank, and after it on the others. */
     if (rank == 0)
         call_in_finalize();
     double in[10] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, out[10] = {0};
@@ -49,15 +48,17 @@ static void use_world(void)
     require(rank != 0 || out[9] == size, "MPI_Reduce");
     MPI_Reduce_scatter_block(in, out, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     require(out[1] == size, "MPI_Reduce_scatter_block");
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 2; i++)
         count_ranks(MPI_COMM_WORLD);
+    count_ranks(MPI_COMM_SELF);
     MPI_Comm brief;
     MPI_Comm_dup(MPI_COMM_WORLD, &brief);
     count_ranks(brief);
     count_ranks(brief);
     MPI_Comm_free(&brief);
+    /* Rank 0's callback meets an ordinary call. */
     if (rank != 0)
-        call_in_finalize();
+        count_ranks(MPI_COMM_WORLD);
     MPI_Finalize();
 }
 

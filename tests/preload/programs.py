@@ -43,9 +43,8 @@ PLAIN = [
 FORTRAN = [
     ("Reduce", "redop", 1, 24),
     ("Reduce", "MPI:young", 1, 0),
-    ("Allreduce", "redop", 1, 24),
-    ("Allreduce", "MPI:arguments", 1, 4),
-    ("Reduce_scatter_block", "redop", 1, 16),
+    ("Allreduce", "redop", 2, 28),
+    ("Reduce_scatter_block", "MPI:op", 1, 16),
 ]
 
 
@@ -59,6 +58,21 @@ def c(plain):
     output = preloaded(plain, REDOP_NODE_ALGORITHM="quickest")
     assert output.count("reductions go to the MPI: REDOP_NODE_ALGORITHM") == 1, output
     assert output.count("all right") == RANKS and " redop " not in output, output
+
+
+def profiled(plain, profiler):
+    """A profiler sees every call, on either side of the layer, and redop still takes them."""
+    plain, profiler = Path(plain).resolve(), Path(profiler).resolve()
+    for libraries in (f"{shim} {profiler}", f"{profiler} {shim}"):
+        output = preloaded(plain, library=libraries)
+        expect_report(output, PLAIN)
+        assert output.count("profiler: 7 allreduces") == RANKS, output
+
+
+def spawned(program):
+    """The child has no layer. Open MPI has no shared memory between jobs."""
+    output = preloaded(Path(program).resolve(), TEST_TRANSPORT="tcp")
+    assert "all right" in output and re.search(r"Allreduce +MPI:communicator +1 ", output), output
 
 
 def fortran(*programs):
@@ -82,7 +96,7 @@ def mpi4py(client):
     expected = [
         ("Reduce", "redop", 1, 8000),
         ("Allreduce", "redop", 1, 8000),
-        ("Reduce_scatter_block", "redop", 1, 24),
+        ("Reduce_scatter_block", "MPI:op", 1, 24),
     ]
     expect_report(preloaded(sys.executable, client), expected)
 
@@ -137,5 +151,5 @@ def loading(plain, family, compiler):
         another_mpi_runs_untouched(Path(name), family)
 
 
-CASES = {run_case.__name__: run_case for run_case in (c, fortran, plugin, mpi4py, bench, loading)}
-CASES[case](*sys.argv[4:])
+CASES = (c, profiled, spawned, fortran, plugin, mpi4py, bench, loading)
+{run_case.__name__: run_case for run_case in CASES}[case](*sys.argv[4:])

@@ -117,8 +117,9 @@ TEST(user_ops_keep_rank_order)
         MPI_Type_commit(&pair);
         for (int count = 1; count < 20000; count *= 11) {
             for (collective which = 0; which < COLLECTIVE_COUNT; which++) {
-                EXPECT(compare(which, count, pair, op, false), "stride %d", stride);
-                EXPECT(compare(which, count, MPI_UINT64_T, op, true), "went to the MPI");
+                bool fast = which != SCATTER && count * 8 <= 64 << 10;
+                EXPECT(compare(which, count, pair, op, false) == fast, "stride %d", stride);
+                EXPECT(compare(which, count, MPI_UINT64_T, op, fast) == fast, "%d words", count);
             }
         }
         MPI_Type_free(&pair);

@@ -1,41 +1,6 @@
 #include "spy.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
-
-static _Thread_local reduction watched;
-static _Thread_local bool passed;
-
-/* redop's own set-up reduces too, but never with the program's buffers. */
-static void note(const void *send, const void *recv, MPI_Comm comm)
-{
-    passed = passed || (send == watched.send && recv == watched.recv && comm == watched.comm);
-}
-
-#define CALL_NEXT(name, ...)                                                                       \
-    static _Thread_local __typeof__(name) *next;                                                   \
-    if (!next)                                                                                     \
-        *(void **)&next = dlsym(RTLD_NEXT, #name);                                                 \
-    note(send, recv, comm);                                                                        \
-    return next(send, recv, count, type, op, __VA_ARGS__)
-
-int PMPI_Reduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, int root,
-                MPI_Comm comm)
-{
-    CALL_NEXT(PMPI_Reduce, root, comm);
-}
-
-int PMPI_Allreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op,
-                   MPI_Comm comm)
-{
-    CALL_NEXT(PMPI_Allreduce, comm);
-}
-
-int PMPI_Reduce_scatter_block(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op,
-                              MPI_Comm comm)
-{
-    CALL_NEXT(PMPI_Reduce_scatter_block, comm);
-}
 
 static int class_of(int code)
 {
@@ -45,30 +10,36 @@ static int class_of(int code)
     return class;
 }
 
-#define CALL(prefix, c)                                                                            \
-    class_of(c.collective == REDUCE                                                                \
-                 ? prefix##Reduce(c.send, c.recv, c.count, c.type, c.op, c.root, c.comm)           \
-                 : (c.collective == ALLREDUCE ? prefix##Allreduce : prefix##Reduce_scatter_block)( \
-                       c.send, c.recv, c.count, c.type, c.op, c.comm))
+static int call_by(reduction c, __typeof__(MPI_Reduce) *reduce, __typeof__(MPI_Allreduce) *all,
+                   __typeof__(MPI_Allreduce) *scatter)
+{
+    if (c.collective == REDUCE)
+        return class_of(reduce(c.send, c.recv, c.count, c.type, c.op, c.root, c.comm));
+    return class_of(
+        (c.collective == ALLREDUCE ? all : scatter)(c.send, c.recv, c.count, c.type, c.op, c.comm));
+}
 
 int call_seen(reduction call)
 {
-    watched = call;
-    passed = false;
-    return CALL(MPI_, call);
+    watch_for(call.send, call.recv, call.comm);
+    return call_by(call, MPI_Reduce, MPI_Allreduce, MPI_Reduce_scatter_block);
+}
+
+int call_by_pmpi(reduction call)
+{
+    watch_for(call.send, call.recv, call.comm);
+    return call_by(call, PMPI_Reduce, PMPI_Allreduce, PMPI_Reduce_scatter_block);
 }
 
 int call_unseen(reduction call)
 {
-    bool before = passed;
-    int class = CALL(PMPI_, call);
-    passed = before;
-    return class;
+    return call_by(call, MPI_OWN(PMPI_Reduce), MPI_OWN(PMPI_Allreduce),
+                   MPI_OWN(PMPI_Reduce_scatter_block));
 }
 
 bool went_to_mpi(void)
 {
-    return passed;
+    return watched_call_came();
 }
 
 bool sum_is_fast(MPI_Comm comm, int count)

@@ -1,8 +1,9 @@
-/* Tells which path a reduction took, by standing in front of the MPI's PMPI_ functions. */
+/* Tells which path a reduction took. */
 #ifndef SPY_H
 #define SPY_H
 
 #include "harness.h"
+#include "watcher.h"
 
 #include <stdbool.h>
 
@@ -19,11 +20,14 @@ typedef struct reduction {
     MPI_Comm comm;
 } reduction;
 
-/* By the MPI_ name, and by the PMPI_ name. They return the error's class. */
+#define MPI_OWN(name) (__extension__(__typeof__(name) *) mpi_own(#name))
+
+/* By the MPI_ name, by the PMPI_ name, and round the layer. They return the error's class. */
 int call_seen(reduction call);
+int call_by_pmpi(reduction call);
 int call_unseen(reduction call);
 
-/* The calling thread's last call_seen reached the MPI with its own arguments. */
+/* The calling thread's last call through the layer reached the MPI with its own arguments. */
 bool went_to_mpi(void);
 
 /* Makes and checks a sum of count doubles, and says whether redop took it. */

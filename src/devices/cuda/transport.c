@@ -9,7 +9,7 @@
 
 static bool mpi_claims_cuda(void)
 {
-    void *mpi = rdp_object_hold((uintptr_t)PMPI_Finalize);
+    void *mpi = rdp_object_hold((uintptr_t)PMPI_Init);
     int (*query)(void);
     *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
     if (!query && mpi)
