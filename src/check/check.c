@@ -425,6 +425,7 @@ int redop_check(const redop_op *op, const void *samples, size_t count, MPI_Datat
                             .fn = op->fn,
                             .data = op->data,
                             .wraps = op->wraps,
+                            .mpi_op = op->mpi_op,
                             .type = op->type},
                  .options = options ? *options : (redop_check_options){0},
                  .count = count};

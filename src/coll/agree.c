@@ -1,5 +1,5 @@
 #include "coll/agree.h"
-#include "coll/builtin.h"
+#include "devices/builtin.h"
 #include "devices/kernel.h"
 
 #include <inttypes.h>

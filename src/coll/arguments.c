@@ -1,5 +1,5 @@
 #include "coll/arguments.h"
-#include "coll/builtin.h"
+#include "devices/builtin.h"
 #include "devices/cpu/cpu.h"
 #include "devices/layout.h"
 

@@ -133,21 +133,6 @@ int rdp_op_check(const char *caller, const redop_op *op)
     return rdp_runtime_require(caller);
 }
 
-int redop_create(redop_fn *fn, void *data, void (*free_data)(void *), unsigned flags, redop_op **op)
-{
-    if (!fn)
-        return RDP_FAIL(REDOP_ERR_ARG, "redop_create: fn is NULL");
-    int status = rdp_op_check_create("redop_create", flags, op);
-    if (status)
-        return status;
-    redop_op model = {.fn = fn,
-                      .data = data,
-                      .free_data = free_data,
-                      .commutes = flags & REDOP_COMMUTES,
-                      .type = MPI_DATATYPE_NULL};
-    return rdp_op_create(&model, (uintptr_t)fn, op);
-}
-
 MPI_Op redop_mpi_op(const redop_op *op)
 {
     return op ? op->mpi_op : MPI_OP_NULL;

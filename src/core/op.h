@@ -17,7 +17,7 @@ typedef struct rdp_device {
 } rdp_device;
 
 struct redop_op {
-    const rdp_device *device;    /* NULL for a closure or wrapped op on host memory */
+    const rdp_device *device;    /* NULL to call fn on the operands as they are */
     struct rdp_binding *binding; /* the accelerator in use; NULL on the CPU */
     struct rdp_kernel *kernel;   /* NULL unless this is a kernel op; the same as data */
     redop_fn *fn;                /* NULL for a kernel op */

@@ -17,7 +17,7 @@ static void unbind(redop_op *op)
     close_program(op->binding);
     free(op->binding);
     op->binding = NULL;
-    op->device = op->kernel ? &rdp_cpu : NULL;
+    op->device = &rdp_cpu;
 }
 
 /* A queue that the program named needs no wait here: the combine is ordered after it. */

@@ -11,7 +11,7 @@ static int append(rdp_run_list *list, MPI_Count first, size_t bytes)
         last->bytes += bytes;
         return REDOP_SUCCESS;
     }
-    if (list->count == list->room) {
+    if (!list->runs || list->count == list->room) {
         size_t room = 2 * list->room + 2;
         rdp_run *runs = reallocarray(list->runs, room, sizeof *runs);
         if (!runs)

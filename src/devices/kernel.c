@@ -1,6 +1,7 @@
 /* Makes kernel ops, and decides which datatypes they take. */
 #include "devices/kernel.h"
 #include "devices/cpu/cpu.h"
+#include "devices/descriptor.h"
 #include "devices/layout.h"
 
 #include <limits.h>
@@ -8,24 +9,6 @@
 #include <string.h>
 
 enum { STATE_ALIGNMENT = _Alignof(rdp_kernel) };
-
-int rdp_kernel_check(const char *caller, const redop_kernel *descriptor)
-{
-    if (!descriptor)
-        return RDP_FAIL(REDOP_ERR_ARG, "%s: kernel is NULL", caller);
-    if (descriptor->abi != REDOP_KERNEL_ABI_ || descriptor->size < sizeof *descriptor)
-        return RDP_FAIL(REDOP_ERR_ABI,
-                        "%s: the kernel has ABI version %u and %u bytes, and this redop takes "
-                        "version %d and %zu: rebuild the program against this redop",
-                        caller, descriptor->abi, descriptor->size, REDOP_KERNEL_ABI_,
-                        sizeof *descriptor);
-    if (descriptor->state_size > REDOP_MAX_STATE_SIZE)
-        return RDP_FAIL(REDOP_ERR_LIMIT,
-                        "%s: kernel %s has %zu bytes of state, and the limit is %d: use "
-                        "redop_create for larger data",
-                        caller, descriptor->name, descriptor->state_size, REDOP_MAX_STATE_SIZE);
-    return REDOP_SUCCESS;
-}
 
 static int check_state(const char *caller, const redop_kernel *descriptor, const void *state)
 {
@@ -128,15 +111,17 @@ static int create(const char *caller, const redop_kernel *descriptor, size_t ele
 int redop_create_kernel(const redop_kernel *kernel, const void *state, unsigned flags,
                         redop_op **op)
 {
-    int status = rdp_kernel_check(__func__, kernel);
-    return status ? status : create(__func__, kernel, kernel->element_size, state, flags, op);
+    redop_kernel copy;
+    int status = rdp_descriptor_read(__func__, kernel, &copy);
+    return status ? status : create(__func__, &copy, copy.element_size, state, flags, op);
 }
 
 int redop_create_kernel_sized(const redop_kernel *kernel, size_t element_size, const void *state,
                               unsigned flags, redop_op **op)
 {
-    int status = rdp_kernel_check(__func__, kernel);
-    return status ? status : create(__func__, kernel, element_size, state, flags, op);
+    redop_kernel copy;
+    int status = rdp_descriptor_read(__func__, kernel, &copy);
+    return status ? status : create(__func__, &copy, element_size, state, flags, op);
 }
 
 int redop_set_state(redop_op *op, const void *state)

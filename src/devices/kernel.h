@@ -27,9 +27,6 @@ static inline bool rdp_kernel_by_value(const rdp_kernel *kernel)
     return kernel->descriptor.form == REDOP_FORM_VALUE_;
 }
 
-/* Checks a descriptor from a user's program. It needs no MPI. */
-int rdp_kernel_check(const char *caller, const redop_kernel *descriptor);
-
 /* REDOP_ERR_TYPE unless the kernel op takes type. */
 int rdp_kernel_check_type(const redop_op *op, MPI_Datatype type, rdp_margins *margins);
 

@@ -26,8 +26,7 @@ static int combine_mirrors(const redop_op *op, const void *in, void *inout, size
     if (!status)
         status = rdp_mirror_open(&right, op->binding, inout, count, layout, true);
     if (!status)
-        status = op->kernel ? rdp_cpu.apply(op, left.host, right.host, count, type)
-                            : rdp_op_call(op, left.host, right.host, count, type);
+        status = rdp_cpu.apply(op, left.host, right.host, count, type);
     if (!status && right.scratch)
         status = rdp_layout_is_dense(layout)
                      ? rdp_mirror_store(&right)

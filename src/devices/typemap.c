@@ -78,7 +78,10 @@ static int make_entry(MPI_Datatype type, struct entry **made)
 {
     rdp_layout layout;
     rdp_run_list list = {0};
+    MPI_Count lower_bound, extent;
     int status = rdp_layout_of(type, &layout);
+    if (!status)
+        status = RDP_MPI(MPI_Type_get_extent_x, type, &lower_bound, &extent);
     if (!status)
         status = rdp_flatten(type, &list);
     if (!status)
@@ -87,6 +90,7 @@ static int make_entry(MPI_Datatype type, struct entry **made)
     if (entry) {
         *entry =
             (struct entry){.map = {.layout = layout,
+                                   .lower_bound = lower_bound,
                                    .predefined = rdp_combiner_is_predefined(rdp_combiner_of(type)),
                                    .run_count = list.count,
                                    .runs = entry->runs},

@@ -9,6 +9,7 @@
 /* Never changes, so threads may share it. Runs that adjoin in order are one. */
 typedef struct rdp_typemap {
     rdp_layout layout;
+    MPI_Count lower_bound;
     bool predefined; /* its handle is never freed or given out again */
     uint64_t hash;   /* of the runs and the extent; 0 for one run that fills the extent */
     size_t run_count;

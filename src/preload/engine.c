@@ -1,8 +1,8 @@
 #include "preload/engine.h"
 #include "coll/arguments.h"
-#include "coll/builtin.h"
 #include "coll/dispatch.h"
-#include "core/wrap.h"
+#include "devices/builtin.h"
+#include "devices/wrap.h"
 
 #include <stdio.h>
 

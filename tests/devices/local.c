@@ -170,8 +170,6 @@ TEST(in_may_equal_inout)
 /* The datatype leaves these bytes of each element out, so they must keep their values. */
 static void leave_out(const subject *tried, struct operands *operands, size_t first, size_t bytes)
 {
-    if (device_kind() == REDOP_DEVICE_CPU)
-        return;
     for (size_t at = first; at < operands->count * tried->size; at += tried->size)
         memcpy(operands->expected + at, operands->inout + at, bytes);
 }
@@ -277,7 +275,7 @@ static int add_all(const void *in, void *inout, size_t count, MPI_Datatype type,
 }
 
 /* Seeded masks of the words that the datatype has, so its runs are even, uneven, few and many. */
-TEST(staging_stores_only_the_datatypes_bytes_on_the_device)
+TEST(staging_stores_only_the_datatypes_bytes)
 {
     size_t words = 24;
     uint64_t seed = 5;
@@ -300,7 +298,7 @@ TEST(staging_stores_only_the_datatypes_bytes_on_the_device)
         buffer inout = buffer_make(true, 0, right, all * sizeof *right);
         combine(op, left, inout.bytes, count, type);
         for (size_t i = 0; i < all; i++)
-            if (mask >> i % words & 1 || device_kind() == REDOP_DEVICE_CPU)
+            if (mask >> i % words & 1)
                 right[i] += left[i];
         buffer_expect(&inout, right, "inout");
         buffer_free(&inout);

@@ -92,8 +92,6 @@ TEST(plain_mpi_collectives)
 TEST(a_field_that_the_datatype_leaves_out_is_kept)
 {
     enum { COUNT = 50 };
-    if (device_kind() == REDOP_DEVICE_CPU)
-        return;
     subject tried = subject_on_device(AFFINE, 0);
     MPI_Datatype type;
     MPI_Type_vector(2, 1, 2, MPI_UINT32_T, &type);

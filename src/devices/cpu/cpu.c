@@ -1,88 +1,91 @@
-/* Runs a kernel's loop on whatever operands MPI hands over. */
+/* Gives each kind of op the operands that it was promised. */
 #include "devices/cpu/cpu.h"
+#include "devices/builtin.h"
+#include "devices/cpu/bounce.h"
+#include "devices/cpu/holes.h"
+#include "devices/cpu/loop.h"
 #include "devices/cpu/team.h"
 
-#include <stdlib.h>
-#include <string.h>
+struct call {
+    const redop_op *op;
+    MPI_Datatype type;
+};
 
-enum { BOUNCE_BYTES = 8192, BOUNCE_ALIGNMENT = 64 };
-
-static int run(const rdp_kernel *kernel, const void *in, void *inout, size_t count)
+static int call_function(const void *context, const void *in, void *inout, size_t count)
 {
-    int result = kernel->team
-                     ? rdp_team_run(kernel, in, inout, inout, count)
-                     : kernel->loop(in, inout, inout, count, kernel->element_size, kernel->state);
-    return result ? rdp_function_failure(result) : REDOP_SUCCESS;
+    const struct call *call = context;
+    return rdp_op_call(call->op, in, inout, count, call->type);
 }
 
-/* Combines aligned, whole copies of the operands, leaving the margins of the run alone. Only an
- * element too large for the stack costs an allocation. */
-static __attribute__((noinline)) int run_on_copies(const rdp_kernel *kernel, const char *in,
-                                                   char *inout, size_t count, rdp_margins margins)
+static __attribute__((noinline)) int apply_kernel(const redop_op *op, const void *in, void *inout,
+                                                  size_t count, MPI_Datatype type, bool whole)
 {
-    _Alignas(BOUNCE_ALIGNMENT) char small[2 * BOUNCE_BYTES];
-    size_t size = kernel->element_size, alignment = kernel->descriptor.element_alignment;
-    size_t step = size > BOUNCE_BYTES ? 1 : BOUNCE_BYTES / size;
-    char *large = NULL;
-    if (size > BOUNCE_BYTES || alignment > BOUNCE_ALIGNMENT) {
-        large = aligned_alloc(alignment, 2 * step * size);
-        if (!large)
-            return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to copy an element of kernel %s",
-                            kernel->descriptor.name);
-    }
-    char *left = large ? large : small, *right = left + step * size;
-
-    int status = REDOP_SUCCESS;
-    for (size_t done = 0; done < count && !status; done += step) {
-        size_t now = count - done < step ? count - done : step;
-        size_t first = done == 0 ? margins.before : 0;
-        size_t end = now * size - (done + now == count ? margins.after : 0);
-        for (char *copy = left; copy <= right; copy += step * size) {
-            memset(copy, 0, first);
-            memset(copy + end, 0, now * size - end);
-        }
-        memcpy(left + first, in + done * size + first, end - first);
-        memcpy(right + first, inout + done * size + first, end - first);
-        status = run(kernel, left, right, now);
-        memcpy(inout + done * size + first, right + first, end - first);
-    }
-    free(large);
-    return status;
+    rdp_margins margins;
+    const rdp_typemap *map = NULL;
+    int status = rdp_kernel_accept(op, type, &margins);
+    if (!status && !whole && type != op->kernel->whole_type)
+        status = rdp_holes_of(type, &map);
+    const rdp_loop loop = rdp_loop_of_kernel(op->kernel);
+    return status ? status : rdp_loop_apply(&loop, map, in, inout, count);
 }
 
-/* A value kernel reads and writes whole elements, so the two at the ends go through copies. */
-static int run_within_margins(const rdp_kernel *kernel, const char *in, char *inout, size_t count,
-                              rdp_margins margins)
+/* MPI lets a user's function use `in` as scratch space, and some need the buffer in one piece. */
+static __attribute__((noinline)) int apply_wrapped(const redop_op *op, const void *in, void *inout,
+                                                   size_t count, MPI_Datatype type)
 {
-    if (count <= 2)
-        return run_on_copies(kernel, in, inout, count, margins);
-    size_t size = kernel->element_size, last = (count - 1) * size;
-    int status = run_on_copies(kernel, in, inout, 1, (rdp_margins){margins.before, 0});
-    if (!status)
-        status = run(kernel, in + size, inout + size, count - 2);
-    if (!status)
-        status = run_on_copies(kernel, in + last, inout + last, 1, (rdp_margins){0, margins.after});
-    return status;
+    if (count == 0 || rdp_op_is_builtin(op->mpi_op))
+        return rdp_op_call(op, in, inout, count, type);
+    rdp_bounce bounce = {.combine = call_function, .context = &(struct call){op, type}};
+    int status = rdp_typemap_find(type, &bounce.map);
+    return status ? status : rdp_bounce_input(&bounce, in, inout, count);
+}
+
+/* Elements that interleave, or are scattered far and wide, are no struct that could be assigned. */
+static bool may_be_struct(const rdp_typemap *map)
+{
+    const rdp_layout *layout = &map->layout;
+    MPI_Count span = layout->end - layout->first;
+    return layout->size > 0 && span <= layout->extent && layout->extent <= REDOP_MAX_ELEMENT_SIZE &&
+           (span < layout->extent || !rdp_typemap_is_sparse(map));
+}
+
+static __attribute__((noinline)) int apply_closure(const redop_op *op, const void *in, void *inout,
+                                                   size_t count, MPI_Datatype type)
+{
+    const rdp_typemap *map;
+    int status = rdp_holes_of(type, &map);
+    if (status)
+        return status;
+    if (!map || count == 0 || !may_be_struct(map))
+        return rdp_op_call(op, in, inout, count, type);
+    const rdp_bounce bounce = {
+        .combine = call_function, .context = &(struct call){op, type}, .map = map};
+    return rdp_bounce_run(&bounce, in, inout, count);
 }
 
 static int apply(const redop_op *op, const void *in, void *inout, size_t count, MPI_Datatype type)
 {
-    const rdp_kernel *kernel = op->kernel;
-    rdp_margins margins;
-    int status = rdp_kernel_accept(op, type, &margins);
-    if (status || count == 0)
-        return status;
-    bool by_value = rdp_kernel_by_value(kernel);
-    bool misaligned =
-        ((uintptr_t)in | (uintptr_t)inout) & (kernel->descriptor.element_alignment - 1);
-    if (misaligned || (in == inout && !by_value))
-        return run_on_copies(kernel, in, inout, count, margins);
-    if (by_value && (margins.before || margins.after))
-        return run_within_margins(kernel, in, inout, count, margins);
-    return run(kernel, in, inout, count);
+    if (op->kernel)
+        return apply_kernel(op, in, inout, count, type, false);
+    if (op->wraps)
+        return apply_wrapped(op, in, inout, count, type);
+    return rdp_known_solid(type) ? rdp_op_call(op, in, inout, count, type)
+                                 : apply_closure(op, in, inout, count, type);
 }
 
 const rdp_device rdp_cpu = {.apply = apply};
+
+int rdp_apply_whole(const redop_op *op, const void *in, void *inout, size_t count,
+                    MPI_Datatype type)
+{
+    if (op->kernel)
+        return apply_kernel(op, in, inout, count, type, true);
+    rdp_loop loop;
+    const rdp_typemap *map;
+    if (op->wraps && rdp_loop_of_builtin(op->mpi_op, type, &loop, &map))
+        return rdp_loop_apply(&loop, NULL, in, inout, count);
+    return rdp_op_call(op, in, inout, count, type);
+}
 
 void rdp_cpu_release(rdp_kernel *kernel)
 {

@@ -1,6 +1,7 @@
-/* Chooses the instruction set. */
+#include "devices/cpu/isa.h"
 #include "core/settings.h"
-#include "devices/cpu/cpu.h"
+
+#include <stdatomic.h>
 
 static const char *const isa_names[] = {"baseline", "avx2", "avx512", NULL};
 
@@ -30,16 +31,32 @@ int rdp_cpu_isa(int *isa)
     return REDOP_SUCCESS;
 }
 
+static redop_loop_ *best_loop(const redop_kernel *descriptor, int isa)
+{
+    while (isa > REDOP_ISA_BASELINE_ && !descriptor->loops[isa])
+        isa--;
+    return descriptor->loops[isa];
+}
+
 int rdp_cpu_pick_loop(const redop_kernel *descriptor, redop_loop_ **loop)
 {
     int isa;
     int status = rdp_cpu_isa(&isa);
-    if (status)
-        return status;
-    while (isa > REDOP_ISA_BASELINE_ && !descriptor->loops[isa])
-        isa--;
-    *loop = descriptor->loops[isa];
-    return REDOP_SUCCESS;
+    if (!status)
+        *loop = best_loop(descriptor, isa);
+    return status;
+}
+
+redop_loop_ *rdp_cpu_builtin_loop(const redop_kernel *descriptor)
+{
+    static atomic_int chosen = -1;
+    int isa = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (isa < 0) {
+        if (rdp_cpu_isa(&isa))
+            isa = REDOP_ISA_BASELINE_;
+        atomic_store_explicit(&chosen, isa, memory_order_relaxed);
+    }
+    return best_loop(descriptor, isa);
 }
 
 int redop_get_isa(const char **name)

@@ -1,18 +1,28 @@
 /* The caller and its helpers take blocks from one counter, so a helper that wakes late, or shares a
  * core, delays nobody. */
 #include "devices/cpu/team.h"
+#include "devices/cpu/pace.h"
 
 #include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-/* A thread is worth waking for a share of this many bytes. */
-enum { BLOCK_BYTES = 64 << 10, LEAST_SHARE_BYTES = 256 << 10 };
+enum { LINE_BYTES = 64, MOST_BLOCK_BYTES = 64 << 10 };
+
+/* A helper stays awake this long after its last work, since a collective's runs come in a stream.
+ * Any thread that spins offers its core to others at the shorter interval. */
+enum { LINGER_NS = 100000, YIELD_NS = 20000 };
+
+/* The gate counts the helpers that may still enter in its high half, and those inside in its low.
+ */
+enum { INSIDE = 0xffff, VACANCY = 0x10000 };
 
 struct job {
     const rdp_kernel *kernel;
@@ -20,122 +30,178 @@ struct job {
     char *out;
     size_t count, block;
     fenv_t environment; /* the caller's rounding and flush modes, for the same bits */
-    atomic_size_t next;
-    atomic_int result;
-    char message[256];
 };
 
 struct rdp_team {
+    _Alignas(LINE_BYTES) atomic_uint gate;
+    atomic_int result;
+    atomic_size_t next;
+    atomic_bool ending;
+    _Alignas(LINE_BYTES) struct job job;
+    char message[256];
+
+    _Alignas(LINE_BYTES) atomic_bool taken; /* by a caller, who alone changes job and pace */
+    rdp_pace pace;
+    atomic_size_t sleepers; /* that nobody has yet woken */
+    sem_t alarm;
     pid_t process; /* a forked child has this struct, but none of the threads */
-    pthread_mutex_t lock;
-    pthread_cond_t work_posted, work_done;
-    struct job *job; /* NULL while the team is free */
-    size_t vacancies, working;
-    bool ending;
     size_t helper_count;
     pthread_t helpers[];
 };
 
-static void work_on(struct job *job)
+static int64_t now_ns(void)
 {
-    const rdp_kernel *kernel = job->kernel;
-    for (size_t start; (start = atomic_fetch_add(&job->next, job->block)) < job->count;) {
-        size_t rest = job->count - start, offset = start * kernel->element_size;
-        int result = kernel->loop(job->left + offset, job->right + offset, job->out + offset,
-                                  rest < job->block ? rest : job->block, kernel->element_size,
-                                  kernel->state);
-        if (result && atomic_compare_exchange_strong(&job->result, &(int){0}, result))
-            snprintf(job->message, sizeof job->message, "%s", redop_last_error());
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* One turn of a waiting loop. Returns the time. */
+static int64_t spin(int64_t *yielded)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+    int64_t now = now_ns();
+    if (now - *yielded > YIELD_NS) {
+        sched_yield();
+        *yielded = now;
     }
+    return now;
+}
+
+/* Returns how many elements this thread combined. */
+static size_t work(struct rdp_team *team)
+{
+    const struct job *job = &team->job;
+    const rdp_kernel *kernel = job->kernel;
+    size_t done = 0;
+    for (size_t start; (start = atomic_fetch_add(&team->next, job->block)) < job->count;) {
+        size_t rest = job->count - start, offset = start * kernel->element_size;
+        size_t count = rest < job->block ? rest : job->block;
+        int result = kernel->loop(job->left + offset, job->right + offset, job->out + offset, count,
+                                  kernel->element_size, kernel->state);
+        if (result && atomic_compare_exchange_strong(&team->result, &(int){0}, result))
+            snprintf(team->message, sizeof team->message, "%s", redop_last_error());
+        done += count;
+    }
+    atomic_fetch_and(&team->gate, INSIDE);
+    return done;
+}
+
+static bool enter(struct rdp_team *team)
+{
+    unsigned gate = atomic_load(&team->gate);
+    while (gate >= VACANCY)
+        if (atomic_compare_exchange_weak(&team->gate, &gate, gate - VACANCY + 1))
+            return true;
+    return false;
+}
+
+static bool claim_sleeper(struct rdp_team *team)
+{
+    size_t sleepers = atomic_load(&team->sleepers);
+    while (sleepers > 0)
+        if (atomic_compare_exchange_weak(&team->sleepers, &sleepers, sleepers - 1))
+            return true;
+    return false;
+}
+
+/* A caller opens the gate and then counts sleepers, so one side always sees the other. */
+static void sleep_until_needed(struct rdp_team *team)
+{
+    atomic_fetch_add(&team->sleepers, 1);
+    if (atomic_load(&team->gate) >= VACANCY && claim_sleeper(team))
+        return;
+    while (sem_wait(&team->alarm) != 0)
+        continue;
 }
 
 static void *help(void *argument)
 {
     struct rdp_team *team = argument;
-    pthread_mutex_lock(&team->lock);
-    while (!team->ending) {
-        if (team->vacancies == 0) {
-            pthread_cond_wait(&team->work_posted, &team->lock);
-            continue;
+    int64_t active = now_ns() - LINGER_NS, yielded = active;
+    while (!atomic_load(&team->ending)) {
+        if (enter(team)) {
+            fesetenv(&team->job.environment);
+            work(team);
+            atomic_fetch_sub(&team->gate, 1);
+            active = now_ns();
+        } else if (spin(&yielded) - active >= LINGER_NS) {
+            sleep_until_needed(team);
+            active = yielded = now_ns();
         }
-        struct job *job = team->job;
-        team->vacancies--;
-        team->working++;
-        pthread_mutex_unlock(&team->lock);
-        fesetenv(&job->environment);
-        work_on(job);
-        pthread_mutex_lock(&team->lock);
-        team->vacancies = 0;
-        if (--team->working == 0)
-            pthread_cond_signal(&team->work_done);
     }
-    pthread_mutex_unlock(&team->lock);
     return NULL;
 }
 
-/* False if another caller has the team. */
-static bool post(struct rdp_team *team, struct job *job, size_t helpers)
+/* Each thread gets a few blocks, of whole cache lines unless elements are scarce. */
+static size_t block_of(size_t count, size_t size, size_t threads)
 {
-    pthread_mutex_lock(&team->lock);
-    bool is_free = !team->job;
-    if (is_free) {
-        team->job = job;
-        team->vacancies = helpers;
-    }
-    pthread_mutex_unlock(&team->lock);
-    if (is_free && helpers >= team->helper_count)
-        pthread_cond_broadcast(&team->work_posted);
-    else if (is_free)
-        while (helpers-- > 0)
-            pthread_cond_signal(&team->work_posted);
-    return is_free;
+    size_t block = count / (4 * threads), most = MOST_BLOCK_BYTES / size;
+    block = block < most ? block : most;
+    return block > LINE_BYTES ? block - block % LINE_BYTES : block > 0 ? block : 1;
 }
 
-static void withdraw(struct rdp_team *team)
+static int share(struct rdp_team *team, size_t helpers, rdp_timing *timing, int64_t start)
 {
-    pthread_mutex_lock(&team->lock);
-    team->vacancies = 0;
-    while (team->working > 0)
-        pthread_cond_wait(&team->work_done, &team->lock);
-    team->job = NULL;
-    pthread_mutex_unlock(&team->lock);
+    fegetenv(&team->job.environment);
+    atomic_store_explicit(&team->next, 0, memory_order_relaxed);
+    atomic_store_explicit(&team->result, 0, memory_order_relaxed);
+    atomic_store(&team->gate, (unsigned)helpers * VACANCY);
+    size_t awake = team->helper_count - atomic_load(&team->sleepers);
+    for (; awake < helpers && claim_sleeper(team); awake++)
+        sem_post(&team->alarm);
+
+    int64_t posted = now_ns();
+    timing->own_count = work(team);
+    int64_t now = now_ns(), yielded = now;
+    timing->own_ns = now - posted;
+    while (atomic_load(&team->gate) != 0)
+        now = spin(&yielded);
+    timing->ns = now - start;
+    int result = atomic_load(&team->result);
+    return result == REDOP_ERR_OP ? RDP_FAIL(REDOP_ERR_OP, "%s", team->message) : result;
 }
 
 int rdp_team_run(const rdp_kernel *kernel, const void *left, const void *right, void *out,
                  size_t count)
 {
     struct rdp_team *team = kernel->team;
-    size_t size = kernel->element_size, shares = count * size / LEAST_SHARE_BYTES;
-    shares = shares < count ? shares : count;
-    if (shares < 2 || team->process != getpid())
+    size_t size = kernel->element_size;
+    if (rdp_pace_ignores(&team->pace, count, size) || atomic_exchange(&team->taken, true))
         return kernel->loop(left, right, out, count, size, kernel->state);
 
-    struct job job = {.kernel = kernel,
-                      .left = left,
-                      .right = right,
-                      .out = out,
-                      .count = count,
-                      .block = (BLOCK_BYTES + size - 1) / size};
-    fegetenv(&job.environment);
-    bool posted = post(team, &job, shares - 1);
-    work_on(&job);
-    if (posted)
-        withdraw(team);
-    return job.result == REDOP_ERR_OP ? RDP_FAIL(REDOP_ERR_OP, "%s", job.message) : job.result;
+    size_t helpers = rdp_pace_helpers(&team->pace, count, size, team->helper_count);
+    rdp_timing timing = {.count = count, .size = size, .helpers = helpers, .own_count = count};
+    int64_t start = now_ns();
+    int result;
+    if (helpers == 0) {
+        result = kernel->loop(left, right, out, count, size, kernel->state);
+        timing.ns = timing.own_ns = now_ns() - start;
+    } else {
+        team->job = (struct job){.kernel = kernel,
+                                 .left = left,
+                                 .right = right,
+                                 .out = out,
+                                 .count = count,
+                                 .block = block_of(count, size, helpers + 1)};
+        result = share(team, helpers, &timing, start);
+    }
+    rdp_pace_note(&team->pace, &timing);
+    atomic_store_explicit(&team->taken, false, memory_order_release);
+    return result;
 }
 
 void rdp_team_end(struct rdp_team *team)
 {
     if (team && team->process == getpid()) {
-        pthread_mutex_lock(&team->lock);
-        team->ending = true;
-        pthread_mutex_unlock(&team->lock);
-        pthread_cond_broadcast(&team->work_posted);
+        atomic_store(&team->ending, true);
+        for (size_t i = 0; i < team->helper_count; i++)
+            sem_post(&team->alarm);
         for (size_t i = 0; i < team->helper_count; i++)
             pthread_join(team->helpers[i], NULL);
-        pthread_cond_destroy(&team->work_done);
-        pthread_cond_destroy(&team->work_posted);
-        pthread_mutex_destroy(&team->lock);
+        sem_destroy(&team->alarm);
     }
     free(team);
 }
@@ -163,13 +229,12 @@ static int start_helpers(struct rdp_team *team, size_t count)
 
 static int start_team(size_t helpers, struct rdp_team **started)
 {
-    struct rdp_team *team = malloc(sizeof *team + helpers * sizeof *team->helpers);
+    size_t handle_lines = helpers * sizeof(pthread_t) / LINE_BYTES + 1;
+    struct rdp_team *team = aligned_alloc(LINE_BYTES, sizeof *team + handle_lines * LINE_BYTES);
     if (!team)
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "redop_set_threads: no memory for the threads");
-    *team = (struct rdp_team){.process = getpid(),
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .work_posted = PTHREAD_COND_INITIALIZER,
-                              .work_done = PTHREAD_COND_INITIALIZER};
+    *team = (struct rdp_team){.process = getpid()};
+    sem_init(&team->alarm, 0, 0);
     int status = start_helpers(team, helpers);
     if (status)
         rdp_team_end(team);

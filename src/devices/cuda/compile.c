@@ -2,6 +2,7 @@
 #include "devices/cuda/cache.h"
 #include "devices/cuda/nvrtc.h"
 #include "devices/cuda/source.h"
+#include "devices/descriptor.h"
 #include "devices/kernel.h"
 
 #include <limits.h>
@@ -145,9 +146,11 @@ static int parse_architecture(const char *text)
 
 int redop_cuda_compile(const redop_kernel *kernel, const char *architecture, char **ptx)
 {
-    int status = rdp_kernel_check(__func__, kernel);
+    redop_kernel copy;
+    int status = rdp_descriptor_read(__func__, kernel, &copy);
     if (status)
         return status;
+    kernel = &copy;
     int number = parse_architecture(architecture);
     if (!number)
         return RDP_FAIL(REDOP_ERR_ARG,

@@ -1,10 +1,16 @@
-#include "core/wrap.h"
+#include "devices/wrap.h"
+#include "devices/cpu/cpu.h"
+#include "devices/cpu/loop.h"
 
 #include <limits.h>
 
 static int call_mpi_op(const void *in, void *inout, size_t count, MPI_Datatype type, void *data)
 {
     const redop_op *op = data;
+    rdp_loop loop;
+    const rdp_typemap *map;
+    if (rdp_loop_of_builtin(op->mpi_op, type, &loop, &map))
+        return rdp_loop_apply(&loop, map, in, inout, count);
     while (count > INT_MAX) {
         MPI_Aint lower_bound, extent;
         int status = RDP_MPI(MPI_Type_get_extent, type, &lower_bound, &extent);
@@ -21,7 +27,8 @@ static int call_mpi_op(const void *in, void *inout, size_t count, MPI_Datatype t
 
 void rdp_wrap_init(redop_op *op, MPI_Op mpi_op, bool commutes)
 {
-    *op = (redop_op){.fn = call_mpi_op,
+    *op = (redop_op){.device = &rdp_cpu,
+                     .fn = call_mpi_op,
                      .data = op,
                      .commutes = commutes,
                      .wraps = true,
