@@ -65,7 +65,7 @@
         REDOP_KERNEL_ABI_, sizeof(redop_kernel), #name, text,                                      \
         REDOP_FORM_##form##_, REDOP_SCALAR_OF_(name##_elem),                                       \
         sizeof(name##_elem), REDOP_ALIGN_OF_(name##_elem), REDOP_STATE_SIZE_(name##_state),        \
-        REDOP_LOOP_TABLE_(name), REDOP_OFFLOAD_ENTRY_(name), REDOP_NULL_};                         \
+        REDOP_LOOP_TABLE_(name), REDOP_OFFLOAD_ENTRY_(name), REDOP_NULL_, REDOP_MATH_IN_DOUBLE_};  \
     REDOP_SCOPE_END_
 /* clang-format on */
 

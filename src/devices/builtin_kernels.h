@@ -55,7 +55,7 @@ extern const rdp_kernel_set rdp_two_integer_kernels[], rdp_two_real_kernels[];
     static const redop_kernel name = {                                                             \
         REDOP_KERNEL_ABI_, sizeof(redop_kernel), #name, NULL, REDOP_FORM_VALUE_,                   \
         REDOP_SCALAR_OF_(type), sizeof(type), _Alignof(type), 0, {redop_baseline_##name},          \
-        NULL, NULL};                                                                               \
+        NULL, NULL, 0};                                                                            \
     REDOP_SCOPE_END_
 /* clang-format on */
 

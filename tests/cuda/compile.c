@@ -18,6 +18,9 @@
 #include <dlfcn.h>
 #include <regex.h>
 #include <stdlib.h>
+#include <tgmath.h>
+
+static const int with_tgmath = REDOP_MATH_IN_DOUBLE_;
 
 static bool matches(const char *text, const char *pattern)
 {
@@ -167,6 +170,19 @@ TEST(a_run_kernels_loops_may_have_their_own_pragmas)
                   "                                 size_t size, const int *s)"
                   "{ _Pragma(\"GCC unroll 2\") for (size_t i = 0; i < count; i++)"
                   "  _Pragma(\"unroll\") for (int j = 0; j < *s; j++) inout[i] += in[i]; }";
+    EXPECT_OK(redop_cuda_compile(&kernel, "sm_90", NULL));
+}
+
+TEST(math_is_in_double_where_the_hosts_is)
+{
+    redop_kernel kernel = WITH(
+        "static_assert(sizeof sqrt(1.0f) == 8, \"narrow\");"
+        "static inline int round(int n) { return n; }",
+        "round(*s) + pow(a, 2) + pow(2, b) + atan2(a, b) + fmin(a, 0) + scalbn(a, *s) + sqrt(*s)");
+    kernel.math_in_double = blend_kernel->math_in_double;
+    EXPECT_OK(redop_cuda_compile(&kernel, "sm_90", NULL));
+    kernel = WITH("static_assert(sizeof sqrt(1.0f) == 4, \"wide\");", "a + b");
+    kernel.math_in_double = with_tgmath;
     EXPECT_OK(redop_cuda_compile(&kernel, "sm_90", NULL));
 }
 

@@ -74,7 +74,7 @@ REDOP_KERNEL_PTR(first_byte,
 
 /* Writes all that the prelude supplies, and how large each thing is, into its element. */
 REDOP_KERNEL_PTR(headers,
-    typedef struct { uint64_t integers[48]; double reals[16]; char text[16]; } headers_elem;
+    typedef struct { uint64_t integers[48]; double reals[20]; char text[16]; } headers_elem;
     typedef struct { unsigned char bytes[3072]; } headers_state;
     static_assert(offsetof(headers_elem, reals) == 48 * 8, "static_assert");
     _Static_assert(_Alignof(headers_elem) == 8, "_Static_assert");
@@ -105,10 +105,13 @@ REDOP_KERNEL_PTR(headers,
             sizeof(uintptr_t) + sizeof(ptrdiff_t) + sizeof(intmax_t) + sizeof(INFINITY),
             narrowed.x * narrowed.y, headers_table[last % 3], yes, isnan(NAN) != 0,
             memcmp(in->text, inout->text, 4) < 0, (uint64_t)((unsigned __int128)UINT64_MAX * last >> 64)};
-        const double reals[16] = {
+        const double reals[20] = {
             FLT_EPSILON, FLT_MAX, FLT_MIN, FLT_TRUE_MIN, DBL_EPSILON, DBL_MAX, DBL_MIN,
             DBL_TRUE_MIN, INFINITY, -HUGE_VAL, HUGE_VALF, sqrtf((float)last), sqrt((double)last),
-            FLT_MIN / (float)last, (float)last * 0.1f - 20.0f, (double)last * 0.1 - 20.0};
+            FLT_MIN / (float)last, (float)last * 0.1f - 20.0f, (double)last * 0.1 - 20.0,
+            /* NOLINTNEXTLINE(performance-type-promotion-in-math-fn) */
+            sqrt((float)last), fabs(0.1f) * (float)last, fma(0.1f, (float)last, 1),
+            ldexp(0.1f, last)};
         memcpy(inout->integers, integers, sizeof integers);
         memcpy(inout->reals, reals, sizeof reals);
         memmove(inout->text + 1, inout->text, 6);

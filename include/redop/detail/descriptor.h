@@ -38,6 +38,7 @@ struct redop_kernel {
     redop_loop_ *loops[REDOP_ISA_SLOTS_];  /* NULL where the compiler made none */
     const struct redop_offload_ *offload;  /* NULL unless the compiler offloads */
     void (*free_state)(const void *state); /* for state that owns something; runs as free_data */
+    int math_in_double;                    /* in the text, sqrt and its kin widen a float */
 };
 
 /* clang-format off */
@@ -67,6 +68,7 @@ template <> struct redop_state_size_<void> { static constexpr size_t value = 0; 
 #define REDOP_ALIGN_OF_(type) alignof(type)
 #define REDOP_CAST_(type, pointer) static_cast<type>(pointer)
 #define REDOP_NULL_ nullptr
+#define REDOP_MATH_IN_DOUBLE_ 0
 
 #else
 
@@ -81,6 +83,11 @@ template <> struct redop_state_size_<void> { static constexpr size_t value = 0; 
 #define REDOP_ALIGN_OF_(type) _Alignof(type)
 #define REDOP_CAST_(type, pointer) ((type)(pointer))
 #define REDOP_NULL_ NULL
+
+/* So it is in C, unless <tgmath.h> has made them macros. */
+#define REDOP_QUOTE_(...) #__VA_ARGS__
+#define REDOP_QUOTE_EXPANDED_(...) REDOP_QUOTE_(__VA_ARGS__)
+#define REDOP_MATH_IN_DOUBLE_ (sizeof REDOP_QUOTE_EXPANDED_(sqrt(0)) == sizeof "sqrt(0)")
 
 #endif
 /* clang-format on */

@@ -85,8 +85,24 @@ typedef unsigned long uint64_t, uintmax_t, uintptr_t;
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 
-namespace rdp_text
+namespace rdp_c
 {
+
+template <class T> static inline T rdp_widen(T value)
+{
+    return value;
+}
+
+static inline double rdp_widen(float value)
+{
+    return value;
+}
+
+#define RDP_IN_DOUBLE(name)                                                                        \
+    template <class... T> static inline double name(double first, T... rest)                       \
+    {                                                                                              \
+        return ::name(first, rdp_widen(rest)...);                                                  \
+    }
 
 static inline int memcmp(const void *a, const void *b, size_t bytes)
 {
@@ -105,4 +121,4 @@ static inline void *memmove(void *to, const void *from, size_t bytes)
     return to;
 }
 
-} // namespace rdp_text
+} // namespace rdp_c

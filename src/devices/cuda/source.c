@@ -99,14 +99,44 @@ static void write_in_lines(FILE *file, const redop_kernel *kernel)
     }
 }
 
+static bool mentions(const char *text, const char *word)
+{
+    for (size_t length; *text; text += length) {
+        length = token_length(text);
+        if (is_token(text, length, word))
+            return true;
+    }
+    return false;
+}
+
+/* CUDA's functions keep a float a float, so those that the text names are hidden behind C's. */
+static void write_math_in_double(FILE *file, const char *text)
+{
+    static const char *const functions[] = {
+        "acos",   "acosh",    "asin",      "asinh",     "atan", "atan2",     "atanh",  "cbrt",
+        "ceil",   "copysign", "cos",       "cosh",      "erf",  "erfc",      "exp",    "exp2",
+        "expm1",  "fabs",     "fdim",      "floor",     "fma",  "fmax",      "fmin",   "fmod",
+        "frexp",  "hypot",    "ldexp",     "lgamma",    "log",  "log10",     "log1p",  "log2",
+        "logb",   "modf",     "nearbyint", "nextafter", "pow",  "remainder", "remquo", "rint",
+        "round",  "scalbln",  "scalbn",    "sin",       "sinh", "sqrt",      "tan",    "tanh",
+        "tgamma", "trunc"};
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (mentions(text, functions[i]))
+            fprintf(file, "RDP_IN_DOUBLE(%s)\n", functions[i]);
+}
+
 static void write_source(FILE *file, const redop_kernel *kernel, size_t element_size)
 {
     fputs(RDP_CUDA_JOB_TEXT RDP_CUDA_PRELUDE_TEXT, file);
+    fputs("namespace rdp_c {\n", file);
+    if (kernel->math_in_double)
+        write_math_in_double(file, kernel->text);
     /* In a namespace, the text's own min or float3 hides CUDA's. */
-    fprintf(file, "namespace rdp_text {\n#line 1 \"%s\"\n", kernel->name);
+    fprintf(file, "namespace rdp_own {\n#line 1 \"%s\"\n", kernel->name);
     write_in_lines(file, kernel);
     fprintf(file,
-            "\n}\n"
+            "\n}}\n"
+            "namespace rdp_text = rdp_c::rdp_own;\n"
             "#define RDP_NAMED(part) %s_##part\n"
             "#define RDP_ENTRY " RDP_CUDA_ENTRY_PREFIX "%s\n"
             "#define RDP_BY_VALUE %d\n"

@@ -33,6 +33,11 @@ SHIM_MATH(fabs) SHIM_MATH(fmin) SHIM_MATH(fmax) SHIM_MATH(copysign) SHIM_MATH(fm
 SHIM_MATH(sqrt) SHIM_MATH(hypot) SHIM_MATH(pow) SHIM_MATH(exp) SHIM_MATH(exp2) SHIM_MATH(expm1)
 SHIM_MATH(log) SHIM_MATH(log2) SHIM_MATH(log1p) SHIM_MATH(sin) SHIM_MATH(cos) SHIM_MATH(ldexp)
 SHIM_MATH(scalbn) SHIM_MATH(floor) SHIM_MATH(ceil) SHIM_MATH(trunc) SHIM_MATH(round) SHIM_MATH(rint)
+SHIM_MATH(acos) SHIM_MATH(acosh) SHIM_MATH(asin) SHIM_MATH(asinh) SHIM_MATH(atan) SHIM_MATH(atan2)
+SHIM_MATH(atanh) SHIM_MATH(cbrt) SHIM_MATH(cosh) SHIM_MATH(erf) SHIM_MATH(erfc) SHIM_MATH(fdim)
+SHIM_MATH(lgamma) SHIM_MATH(log10) SHIM_MATH(logb) SHIM_MATH(nearbyint) SHIM_MATH(nextafter)
+SHIM_MATH(remainder) SHIM_MATH(scalbln) SHIM_MATH(sinh) SHIM_MATH(tan) SHIM_MATH(tanh)
+SHIM_MATH(tgamma) SHIM_ALIAS(modf, modf) SHIM_ALIAS(remquo, remquo)
 SHIM_ALIAS(frexp, frexp) SHIM_ALIAS(abs, abs) SHIM_ALIAS(labs, labs) SHIM_ALIAS(llabs, llabs)
 SHIM_TEST(isnan) SHIM_TEST(isinf) SHIM_TEST(isfinite) SHIM_TEST(signbit)
     // clang-format on
