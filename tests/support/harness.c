@@ -60,6 +60,17 @@ static void fail_job(void)
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
+/* world_size if there is none. It uses no reduction, which a layer under test would take. */
+static int first_rank_where(char condition)
+{
+    char all[world_size];
+    PMPI_Allgather(&condition, 1, MPI_CHAR, all, 1, MPI_CHAR, MPI_COMM_WORLD);
+    int rank = 0;
+    while (rank < world_size && !all[rank])
+        rank++;
+    return rank;
+}
+
 /* Returns whether any rank skipped it. */
 static bool run(const TTest *test)
 {
@@ -78,9 +89,7 @@ static bool run(const TTest *test)
         fail_job();
     }
     srunner_free(runner);
-    /* By its PMPI name, which the layers under test leave alone. */
-    int mine = *skip_reason ? world_rank : world_size, first_to_skip;
-    PMPI_Allreduce(&mine, &first_to_skip, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    int first_to_skip = first_rank_where(*skip_reason);
     if (world_rank == first_to_skip)
         printf("skipped: %s: %s\n", test->name, skip_reason);
     else if (world_rank == 0 && first_to_skip == world_size)
