@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+COMPILERS = {"gcc", "g++", "clang", "clang++", "mpifort.openmpi"}
 
 
 def skip(reason):
@@ -33,6 +34,9 @@ def need(*programs):
 
 def attempt(*command, cwd=None, env=None):
     """Runs a command, with env added to the environment. The result's stdout has stderr too."""
+    if command[0] in COMPILERS:
+        # Meson sets this for the programs under test. It slows a compiler by a fifth.
+        env = {"MALLOC_PERTURB_": 0} | (env or {})
     return subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
