@@ -94,8 +94,8 @@ typedef int redop_fn(const void *in, void *inout, size_t count, MPI_Datatype typ
  * they can be called.
  *
  * free_data may be NULL. It runs exactly once, and never while MPI can still call fn:
- * - inside redop_free, on Open MPI and MPICH, if nothing is pending and no other thread is creating
- *   ops;
+ * - inside redop_free, on Open MPI and on MPICH and its derivatives, if nothing is pending and no
+ *   other thread is creating ops;
  * - otherwise in a later redop_create or redop_free, on that call's thread;
  * - at the latest in MPI_Finalize, after the program's MPI_COMM_SELF callbacks, also for an op that
  *   was never freed. By then it may call redop_free, but not MPI. */
@@ -117,8 +117,8 @@ REDOP_API MPI_Datatype redop_mpi_type(const redop_op *op);
 REDOP_API int redop_set_mpi_type(redop_op *op, MPI_Datatype type);
 
 /* Ends the caller's use of *op and sets it to NULL; a NULL *op is a no-op. Legal while nonblocking
- * reductions hold the op, and after MPI_Finalize. Free persistent requests before their op: Open
- * MPI does not hold the op for them. */
+ * or persistent reductions use the op, and after MPI_Finalize. On Open MPI, a persistent request
+ * must be freed first if Fortran made it, or if the program is not linked with libredop. */
 REDOP_API int redop_free(redop_op **op);
 
 /* ---- Kernel ops: redop/kernel.h has the macros that make a redop_kernel ---- */

@@ -6,8 +6,8 @@ foreach name, more : {'reductions': [], 'lifetime': ['holding.c'], 'ops': [], 'f
   )}
 endforeach
 
-# MPICH 4.0's default for an op that does not commute misplaces data that has holes.
-core_reduce_scatter = []
+# MPICH 4.0's and Intel MPI's default for an op that does not commute misplaces data with holes.
+core_reduce_scatter = ['I_MPI_ADJUST_REDUCE_SCATTER_BLOCK=3', 'I_MPI_ADJUST_IREDUCE_SCATTER_BLOCK=3']
 foreach call : ['REDUCE_SCATTER', 'REDUCE_SCATTER_BLOCK']
   core_reduce_scatter += ['MPIR_CVAR_@0@_INTRA_ALGORITHM=recursive_doubling'.format(call),
                           'MPIR_CVAR_I@0@_INTRA_ALGORITHM=sched_recursive_doubling'.format(call)]
