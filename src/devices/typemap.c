@@ -5,7 +5,6 @@
 #include "devices/recipe.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,19 +31,11 @@ static _Thread_local struct recent {
     struct entry *entry;
 } recents[1 << RECENT_BITS];
 
-static uint64_t scatter(uint64_t bits)
-{
-    return bits * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static size_t slot_of(MPI_Datatype type, int bits)
-{
-    return (size_t)(scatter((uintptr_t)type) >> (64 - bits));
-}
+_Atomic(MPI_Datatype) rdp_solid[1 << RDP_SOLID_BITS];
 
 static uint64_t mix(uint64_t hash, uint64_t more)
 {
-    hash = scatter(hash ^ more);
+    hash = (hash ^ more) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
 }
 
@@ -112,6 +103,8 @@ static int on_delete(MPI_Datatype type, int key, void *value, void *unused)
     (void)type;
     (void)key;
     (void)unused;
+    const struct entry *entry = value;
+    atomic_store(&rdp_solid[rdp_typemap_slot(entry->type, RDP_SOLID_BITS)], MPI_DATATYPE_NULL);
     atomic_fetch_add(&epoch, 1);
     rdp_typemap_release(value);
     return MPI_SUCCESS;
@@ -120,7 +113,7 @@ static int on_delete(MPI_Datatype type, int key, void *value, void *unused)
 static struct entry *find_predefined(MPI_Datatype type)
 {
     struct entry *entry =
-        atomic_load_explicit(&buckets[slot_of(type, BUCKET_BITS)], memory_order_acquire);
+        atomic_load_explicit(&buckets[rdp_typemap_slot(type, BUCKET_BITS)], memory_order_acquire);
     while (entry && entry->type != type)
         entry = entry->next;
     return entry;
@@ -156,7 +149,7 @@ static int add(struct entry *made, struct entry **kept)
     int status = made->map.predefined ? REDOP_SUCCESS : read_attribute(made->type, kept);
     bool first = !status && !*kept;
     if (first && made->map.predefined) {
-        _Atomic(struct entry *) *bucket = &buckets[slot_of(made->type, BUCKET_BITS)];
+        _Atomic(struct entry *) *bucket = &buckets[rdp_typemap_slot(made->type, BUCKET_BITS)];
         made->next = atomic_load(bucket);
         atomic_store(bucket, made);
     } else if (first) {
@@ -186,7 +179,7 @@ static __attribute__((noinline)) int find_slowly(MPI_Datatype type, struct recen
 
 static __attribute__((noinline)) int find_derived(MPI_Datatype type, const rdp_typemap **map)
 {
-    struct recent *recent = &recents[slot_of(type, RECENT_BITS)];
+    struct recent *recent = &recents[rdp_typemap_slot(type, RECENT_BITS)];
     bool known = recent->type == type && recent->epoch == atomic_load(&epoch);
     int status = known ? REDOP_SUCCESS : find_slowly(type, recent);
     if (!status)
@@ -200,6 +193,27 @@ int rdp_typemap_find(MPI_Datatype type, const rdp_typemap **map)
     if (!entry)
         return find_derived(type, map);
     *map = &entry->map;
+    return REDOP_SUCCESS;
+}
+
+static bool is_predefined_and_dense(MPI_Datatype type)
+{
+    rdp_layout layout;
+    return !find_predefined(type) && rdp_combiner_is_predefined(rdp_combiner_of(type)) &&
+           !rdp_layout_of(type, &layout) && rdp_layout_is_dense(&layout);
+}
+
+int rdp_typemap_of_holes(MPI_Datatype type, const rdp_typemap **map)
+{
+    *map = NULL;
+    if (rdp_typemap_known_solid(type))
+        return REDOP_SUCCESS;
+    int status = is_predefined_and_dense(type) ? REDOP_SUCCESS : rdp_typemap_find(type, map);
+    if (status || (*map && (*map)->layout.size < (*map)->layout.extent))
+        return status;
+    *map = NULL;
+    atomic_store_explicit(&rdp_solid[rdp_typemap_slot(type, RDP_SOLID_BITS)], type,
+                          memory_order_relaxed);
     return REDOP_SUCCESS;
 }
 

@@ -23,7 +23,7 @@ internals_dep = declare_dependency(
   include_directories: [private_include, include_directories('../support')],
   dependencies: [check_dep, library_deps],
 )
-foreach name : ['typemap']
+foreach name : ['typemap', 'sharing']
   program = executable(name, name + '.c', '../support/harness.c', dependencies: internals_dep,
                        objects: libredop.extract_all_objects(recursive: true))
   test('devices-' + name, launch, args: ['1', program], suite: 'devices',

@@ -2,7 +2,6 @@
 #include "devices/cpu/cpu.h"
 #include "devices/builtin.h"
 #include "devices/cpu/bounce.h"
-#include "devices/cpu/holes.h"
 #include "devices/cpu/loop.h"
 #include "devices/cpu/team.h"
 
@@ -24,7 +23,7 @@ static __attribute__((noinline)) int apply_kernel(const redop_op *op, const void
     const rdp_typemap *map = NULL;
     int status = rdp_kernel_accept(op, type, &margins);
     if (!status && !whole && type != op->kernel->whole_type)
-        status = rdp_holes_of(type, &map);
+        status = rdp_typemap_of_holes(type, &map);
     const rdp_loop loop = rdp_loop_of_kernel(op->kernel);
     return status ? status : rdp_loop_apply(&loop, map, in, inout, count);
 }
@@ -53,7 +52,7 @@ static __attribute__((noinline)) int apply_closure(const redop_op *op, const voi
                                                    size_t count, MPI_Datatype type)
 {
     const rdp_typemap *map;
-    int status = rdp_holes_of(type, &map);
+    int status = rdp_typemap_of_holes(type, &map);
     if (status)
         return status;
     if (!map || count == 0 || !may_be_struct(map))
@@ -69,7 +68,7 @@ static int apply(const redop_op *op, const void *in, void *inout, size_t count, 
         return apply_kernel(op, in, inout, count, type, false);
     if (op->wraps)
         return apply_wrapped(op, in, inout, count, type);
-    return rdp_known_solid(type) ? rdp_op_call(op, in, inout, count, type)
+    return rdp_typemap_known_solid(type) ? rdp_op_call(op, in, inout, count, type)
                                  : apply_closure(op, in, inout, count, type);
 }
 

@@ -1,1 +1,1 @@
-library_sources += files('bounce.c', 'cpu.c', 'holes.c', 'isa.c', 'listing.c', 'loop.c', 'pace.c', 'team.c')
+library_sources += files('bounce.c', 'cpu.c', 'isa.c', 'listing.c', 'loop.c', 'pace.c', 'team.c')

@@ -9,6 +9,9 @@ enum { SHORT_BYTES = 16 << 10, SHORT_NS = 4000, LONG_BYTES = 512 << 10, LONG_NS 
 /* A trial loses at most its first credit and a wake-up, which the rest that follows dwarfs. */
 enum { FIRST_CREDIT_NS = 20000, MOST_CREDIT_NS = 200000, REST_BYTES = 4 << 20 };
 
+/* Where cores are short, a trial may lose a time slice. If many do, the rests grow. */
+enum { STALL_NS = 500000, STALL_WEIGHT = 2, MOST_DOUBLINGS = 6 };
+
 enum { LEAST_SHARE_NS = 1500, LEAST_SURE_SHARE_BYTES = 64 << 10, RUNS_PER_MEASUREMENT = 128 };
 
 static double time_alone(const rdp_pace *pace, size_t count)
@@ -37,6 +40,11 @@ size_t rdp_pace_helpers(const rdp_pace *pace, size_t count, size_t size, size_t 
     return (size_t)fmin(fmax(fmin(threads, (double)count) - 1, 1), (double)most);
 }
 
+bool rdp_pace_is_trying(const rdp_pace *pace, const rdp_timing *run)
+{
+    return pace->streak == 0 && !is_long(pace, run->count, run->size);
+}
+
 /* A thread that lost its core makes a run seem slow, so the estimate rises only by steps. */
 static void measure(rdp_pace *pace, const rdp_timing *run)
 {
@@ -52,10 +60,16 @@ static void settle(rdp_pace *pace, const rdp_timing *run)
 {
     double gain = time_alone(pace, run->count) * 7 / 8 - (double)run->ns;
     pace->credit = pace->streak++ ? fmin(pace->credit + gain, MOST_CREDIT_NS) : FIRST_CREDIT_NS;
-    if (pace->credit < 0) {
-        pace->rest = REST_BYTES;
-        pace->streak = 0;
-    }
+    bool stalled = gain < -STALL_NS;
+    if (pace->credit >= 0 && !stalled)
+        return;
+    int doublings = pace->crowding > STALL_WEIGHT ? pace->crowding - STALL_WEIGHT : 0;
+    pace->rest = (size_t)REST_BYTES << doublings;
+    pace->streak = 0;
+    if (stalled && doublings + STALL_WEIGHT <= MOST_DOUBLINGS)
+        pace->crowding += STALL_WEIGHT;
+    else if (!stalled && pace->crowding > 0)
+        pace->crowding--;
 }
 
 void rdp_pace_note(rdp_pace *pace, const rdp_timing *run)
@@ -66,8 +80,8 @@ void rdp_pace_note(rdp_pace *pace, const rdp_timing *run)
         return;
     }
     measure(pace, run);
-    /* A costly op's rest would be long for its few bytes, so a nanosecond counts as one too. */
-    size_t spent = bytes > (size_t)run->ns ? bytes : (size_t)run->ns;
+    /* Whatever the op's speed, the shortest rest is from half a millisecond to four of combining. */
+    size_t spent = (size_t)fmin(fmax((double)bytes, (double)run->ns), 8 * (double)(run->ns + 1));
     pace->rest -= spent < pace->rest ? spent : pace->rest;
     pace->streak += pace->streak > 0;
 }

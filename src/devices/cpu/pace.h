@@ -14,6 +14,7 @@ typedef struct rdp_pace {
     double credit;       /* nanoseconds that sharing may still lose before it stops */
     size_t rest;         /* bytes to combine alone before it is tried again */
     size_t streak;       /* runs since it started */
+    int crowding;        /* rises with trials that stall, and falls with others */
 } rdp_pace;
 
 typedef struct rdp_timing {
@@ -28,6 +29,9 @@ bool rdp_pace_ignores(const rdp_pace *pace, size_t count, size_t size);
 
 /* How many helpers to invite, from 0 to most. */
 size_t rdp_pace_helpers(const rdp_pace *pace, size_t count, size_t size, size_t most);
+
+/* This shared run is the first of a trial. */
+bool rdp_pace_is_trying(const rdp_pace *pace, const rdp_timing *run);
 
 void rdp_pace_note(rdp_pace *pace, const rdp_timing *run);
 

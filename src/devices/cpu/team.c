@@ -29,6 +29,7 @@ struct job {
     const char *left, *right;
     char *out;
     size_t count, block;
+    int core;           /* the caller's */
     fenv_t environment; /* the caller's rounding and flush modes, for the same bits */
 };
 
@@ -125,8 +126,9 @@ static void *help(void *argument)
         if (enter(team)) {
             fesetenv(&team->job.environment);
             work(team);
+            bool in_the_way = sched_getcpu() == team->job.core;
             atomic_fetch_sub(&team->gate, 1);
-            active = now_ns();
+            active = now_ns() - (in_the_way ? LINGER_NS : 0);
         } else if (spin(&yielded) - active >= LINGER_NS) {
             sleep_until_needed(team);
             active = yielded = now_ns();
@@ -150,8 +152,11 @@ static int share(struct rdp_team *team, size_t helpers, rdp_timing *timing, int6
     atomic_store_explicit(&team->result, 0, memory_order_relaxed);
     atomic_store(&team->gate, (unsigned)helpers * VACANCY);
     size_t awake = team->helper_count - atomic_load(&team->sleepers);
-    for (; awake < helpers && claim_sleeper(team); awake++)
+    for (size_t woken = awake; woken < helpers && claim_sleeper(team); woken++)
         sem_post(&team->alarm);
+    /* One that was put on this core would not see a short run before it is over. */
+    if (rdp_pace_is_trying(&team->pace, timing))
+        sched_yield();
 
     int64_t posted = now_ns();
     timing->own_count = work(team);
@@ -185,7 +190,7 @@ int rdp_team_run(const rdp_kernel *kernel, const void *left, const void *right, 
                                  .right = right,
                                  .out = out,
                                  .count = count,
-                                 .block = block_of(count, size, helpers + 1)};
+                                 .block = block_of(count, size, helpers + 1), .core = sched_getcpu()};
         result = share(team, helpers, &timing, start);
     }
     rdp_pace_note(&team->pace, &timing);
