@@ -83,7 +83,7 @@ typedef struct redop_op redop_op;
 
 /* inout[i] = in[i] (op) inout[i]. `in` comes from the lower ranks, as in MPI. Returns 0, or nonzero
  * for failure. It is called with any run of whole elements, from any thread that drives MPI's
- * progress, and possibly from several at once. */
+ * progress, and possibly from several at once. It may assign whole structs, padding included. */
 typedef int redop_fn(const void *in, void *inout, size_t count, MPI_Datatype type, void *data);
 
 /* The operands may be swapped. Without this flag they are combined in rank order. */
@@ -142,7 +142,7 @@ REDOP_API int redop_create_kernel_sized(const redop_kernel *kernel, size_t eleme
 /* Copies new state into a kernel op, on whichever device it is. */
 REDOP_API int redop_set_state(redop_op *op, const void *state);
 
-/* Lets a kernel op spread a large combine on the CPU over this many threads, the caller's among
+/* Lets a kernel op spread its combines on the CPU over this many threads, the caller's among
  * them. The default is 1. The bits stay the same, and the extra threads never call MPI. */
 REDOP_API int redop_set_threads(redop_op *op, int threads);
 

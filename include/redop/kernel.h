@@ -17,6 +17,7 @@
  * - `a` and `in` come from the lower ranks.
  * - State is flat (no pointers), read-only, at most REDOP_MAX_STATE_SIZE bytes, and aligned to at
  *   most 64. A kernel with none says `typedef void NAME_state;`.
+ * - Only the bytes that a reduction's datatype has are written to the program's buffers.
  * - NAME_combine runs on several threads at once and cannot fail.
  * - A GPU sees this text alone: no macro, header or type from the rest of the file.
  * - Optimisation and floating-point settings change inside the macro only. No multiply and add are
@@ -36,13 +37,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Elements by value, scalars or structs. A struct is written whole, padding included.
+/* Elements by value, scalars or structs.
  *
  *     NAME_elem NAME_combine(NAME_elem a, NAME_elem b, const NAME_state *s) */
 #define REDOP_KERNEL(name, ...) REDOP_DEFINE_(name, VALUE, #__VA_ARGS__, __VA_ARGS__)
 
 /* Elements by pointer, for those whose size is known only at run time (redop_create_kernel_sized)
- * or whose padding must be left alone. NAME_elem is how an element starts; size is its bytes. `in`
+ * or is too large to pass by value. NAME_elem is how an element starts; size is its bytes. `in`
  * and `inout` never overlap.
  *
  *     void NAME_combine(const NAME_elem *in, NAME_elem *inout, size_t size, const NAME_state *s) */

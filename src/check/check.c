@@ -195,9 +195,9 @@ static int call(checker *c, const redop_op *op, ptrdiff_t first, ptrdiff_t end, 
     }
     /* An op that might stray must do so among the guards, and not in redop's copies. */
     bool on_slots = op == &c->on_cpu && op->kernel && !rdp_kernel_by_value(op->kernel);
-    int status =
-        (on_slots ? rdp_apply_whole : rdp_op_apply)(op, rdp_displace(in, -c->element.lower_bound),
-                     rdp_displace(inout, -c->element.lower_bound), (size_t)count, c->element.type);
+    int status = (on_slots ? rdp_apply_whole : rdp_op_apply)(
+        op, rdp_displace(in, -c->element.lower_bound), rdp_displace(inout, -c->element.lower_bound),
+        (size_t)count, c->element.type);
     memcpy(results, inout, (size_t)count * c->element.extent);
     rdp_guarded_restore(&c->inout, first, end, &changed);
 

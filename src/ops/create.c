@@ -1,6 +1,7 @@
 #include "ops/create.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 static const struct {
     size_t size;
@@ -68,11 +69,20 @@ static int set_type(redop_op *op, const rdp_element *element)
     return status;
 }
 
+static bool runs_on_old_mpich(void)
+{
+    char banner[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    MPI_Get_library_version(banner, &(int){0});
+    int major, minor;
+    return sscanf(banner, "MPICH Version: %d.%d", &major, &minor) == 2 && major * 100 + minor < 401;
+}
+
 /* Open MPI's ring allreduce and MPICH 5's shared-memory reduce corrupt the heap if a datatype's
- * first bytes are a hole. Both are taken only for an op that commutes. */
+ * first bytes are a hole. Both are taken only for an op that commutes. MPICH 4.0 has the opposite
+ * fault: it scatters such a datatype wrongly unless the op commutes. */
 static unsigned flags_for(const rdp_element *element)
 {
-    return element->fields[0].offset > 0 ? 0 : REDOP_COMMUTES;
+    return element->fields[0].offset > 0 && !runs_on_old_mpich() ? 0 : REDOP_COMMUTES;
 }
 
 int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *state,

@@ -47,20 +47,17 @@ TEST(a_runs_cost_counts_as_well_as_its_length)
 static pthread_t caller;
 static atomic_size_t by_helpers;
 
-REDOP_KERNEL_RUN(churn,
-    typedef uint64_t churn_elem;
-    typedef void churn_state;
+REDOP_KERNEL_RUN(
+    churn, typedef uint64_t churn_elem; typedef void churn_state;
 
-    static inline void churn_combine(const uint64_t *in, uint64_t *inout, size_t count,
-                                     size_t size, const void *s)
-    {
+    static inline void churn_combine(const uint64_t *in, uint64_t *inout, size_t count, size_t size,
+                                     const void *s) {
         if (!pthread_equal(pthread_self(), caller))
             by_helpers += count;
         for (size_t i = 0; i < count; i++)
             for (volatile int turn = 0; turn < 8; turn++)
                 inout[i] += in[i];
-    }
-)
+    })
 
 TEST(helpers_join_a_stream_of_short_runs_and_each_element_is_combined_once)
 {

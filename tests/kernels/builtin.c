@@ -294,10 +294,11 @@ TEST(every_op_on_every_standard_datatype)
 
 TEST(a_complex_product_keeps_its_infinity)
 {
-    double complex in = CMPLX(INFINITY, INFINITY), inout = 1;
+    const double in[] = {INFINITY, INFINITY};
+    double complex inout = 1;
     redop_op *op;
     EXPECT_OK(redop_wrap(MPI_PROD, &op));
-    EXPECT_OK(redop_reduce_local(&in, &inout, 1, MPI_C_DOUBLE_COMPLEX, op));
+    EXPECT_OK(redop_reduce_local(in, &inout, 1, MPI_C_DOUBLE_COMPLEX, op));
     ck_assert(isinf(creal(inout)) && isinf(cimag(inout)));
     EXPECT_OK(redop_free(&op));
 }

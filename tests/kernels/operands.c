@@ -18,18 +18,14 @@ static record add(record a, record b)
     return (record){a.before, a.x + b.x, -1, a.y + b.y, a.after};
 }
 
-REDOP_KERNEL(by_value,
-    typedef record by_value_elem;
-    typedef void by_value_state;
-    static inline record by_value_combine(record a, record b, const void *s) { return add(a, b); }
-)
+REDOP_KERNEL(
+    by_value, typedef record by_value_elem; typedef void by_value_state;
+    static inline record by_value_combine(record a, record b, const void *s) { return add(a, b); })
 
-REDOP_KERNEL_PTR(by_pointer,
-    typedef record by_pointer_elem;
-    typedef void by_pointer_state;
+REDOP_KERNEL_PTR(
+    by_pointer, typedef record by_pointer_elem; typedef void by_pointer_state;
     static inline void by_pointer_combine(const record *in, record *inout, size_t size,
-                                          const void *s) { *inout = add(*in, *inout); }
-)
+                                          const void *s) { *inout = add(*in, *inout); })
 
 static int assign_whole(const void *in, void *inout, size_t count, MPI_Datatype type, void *data)
 {
@@ -184,7 +180,7 @@ TEST(a_pairs_last_padding_may_be_absent)
     };
     char *left = fenced(), *right = fenced();
     char *in = left + ROOM - 12, *inout = right + ROOM - 12;
-    const struct located low = {1, 5}, high = {2, 3};
+    static const struct located low = {1, 5}, high = {2, 3};
     memcpy(in, &low, 12);
     memcpy(inout, &high, 12);
     redop_op *op;

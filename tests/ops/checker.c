@@ -253,6 +253,24 @@ TEST(check_finds_faults_in_a_kernel)
     }
 }
 
+REDOP_KERNEL_RUN(
+    overruns,
+    typedef struct {
+        double value;
+        int index;
+    } overruns_elem;
+    typedef void overruns_state;
+    static inline void overruns_combine(const overruns_elem *in, overruns_elem *inout, size_t count,
+                                        size_t size, const void *s) { inout[count].index++; })
+
+TEST(check_sees_a_stray_kernel_on_a_datatype_with_holes)
+{
+    redop_op *op;
+    EXPECT_OK(redop_create_kernel(&overruns, NULL, 0, &op));
+    expect_faults(op, &(overruns_elem){1, 2}, 1, MPI_DOUBLE_INT, NULL, REDOP_FAULT_WRITES_OUTSIDE,
+                  "writes outside");
+}
+
 TEST(check_compares_the_device_and_leaves_the_op_there)
 {
     redop_op *op;

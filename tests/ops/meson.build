@@ -8,6 +8,7 @@ ops_program = executable('ops',
 across_ranks = [
   'record_of_every_type_and_rule', 'record_with_no_holes',
   'record_that_starts_and_ends_with_padding', 'min_max_argmin_argmax', 'top_k',
+  'record_that_starts_with_padding_scatters',
   'moments_are_stable', 'half_sums_across_ranks', 'exact_sum_at_the_edges',
   'exact_sum_across_ranks', 'accumulators_in_one_collective',
   'exact_sum_refuses_bad_input_on_every_rank',

@@ -173,6 +173,22 @@ TEST(record_that_starts_and_ends_with_padding)
         expect_record(fields, 2, 40, count, count);
 }
 
+TEST(record_that_starts_with_padding_scatters)
+{
+    enum { SHARE = 3, MOST_RANKS = 8, WORDS = 3 };
+    redop_op *op;
+    EXPECT_OK(redop_create_record(&(redop_field){4, REDOP_TYPE_INT32, 1, REDOP_SUM}, 1,
+                                  sizeof(int32_t[WORDS]), &op));
+    int32_t send[MOST_RANKS * SHARE][WORDS] = {0}, recv[SHARE][WORDS] = {0};
+    for (int i = 0; i < MOST_RANKS * SHARE; i++)
+        send[i][1] = i + 1;
+    MPI_Reduce_scatter_block(send, recv, SHARE, redop_mpi_type(op), redop_mpi_op(op),
+                             MPI_COMM_WORLD);
+    for (int i = 0; i < SHARE; i++)
+        ck_assert_int_eq(recv[i][1], (world_rank * SHARE + i + 1) * world_size);
+    redop_free(&op);
+}
+
 TEST(record_leaves_padding_alone)
 {
     const redop_field field = {1, REDOP_TYPE_UINT8, 2, REDOP_SUM};

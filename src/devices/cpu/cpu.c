@@ -69,7 +69,7 @@ static int apply(const redop_op *op, const void *in, void *inout, size_t count, 
     if (op->wraps)
         return apply_wrapped(op, in, inout, count, type);
     return rdp_typemap_known_solid(type) ? rdp_op_call(op, in, inout, count, type)
-                                 : apply_closure(op, in, inout, count, type);
+                                         : apply_closure(op, in, inout, count, type);
 }
 
 const rdp_device rdp_cpu = {.apply = apply};

@@ -80,7 +80,8 @@ void rdp_pace_note(rdp_pace *pace, const rdp_timing *run)
         return;
     }
     measure(pace, run);
-    /* Whatever the op's speed, the shortest rest is from half a millisecond to four of combining. */
+    /* Whatever the op's speed, the shortest rest is from half a millisecond to four of combining.
+     */
     size_t spent = (size_t)fmin(fmax((double)bytes, (double)run->ns), 8 * (double)(run->ns + 1));
     pace->rest -= spent < pace->rest ? spent : pace->rest;
     pace->streak += pace->streak > 0;

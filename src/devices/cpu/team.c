@@ -190,7 +190,8 @@ int rdp_team_run(const rdp_kernel *kernel, const void *left, const void *right, 
                                  .right = right,
                                  .out = out,
                                  .count = count,
-                                 .block = block_of(count, size, helpers + 1), .core = sched_getcpu()};
+                                 .block = block_of(count, size, helpers + 1),
+                                 .core = sched_getcpu()};
         result = share(team, helpers, &timing, start);
     }
     rdp_pace_note(&team->pace, &timing);
