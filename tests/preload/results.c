@@ -16,10 +16,11 @@ static void fill(size_t elements, size_t size, uint64_t *seed)
     }
 }
 
-static bool wants_least;
+static MPI_Op wanted;
 
-/* Both MPIs compare some integers with the wrong sign, so this stands in for their min and max. */
-static void keep_extreme(void *in, void *inout, int *count, MPI_Datatype *type)
+/* Both MPIs compare some integers with the wrong sign, and Open MPI's vector loops saturate short
+ * sums. So this stands in for their min, max and sum. */
+static void combine_integers(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     char name[MPI_MAX_OBJECT_NAME];
     int size;
@@ -31,15 +32,17 @@ static void keep_extreme(void *in, void *inout, int *count, MPI_Datatype *type)
         uint64_t a = 0, b = 0;
         memcpy(&a, (char *)in + at, (size_t)size);
         memcpy(&b, (char *)inout + at, (size_t)size);
-        if (((a ^ sign) < (b ^ sign)) == wants_least)
+        if (wanted == MPI_SUM)
+            a += b;
+        if (wanted == MPI_SUM || ((a ^ sign) < (b ^ sign)) == (wanted == MPI_MIN))
             memcpy((char *)inout + at, &a, (size_t)size);
     }
 }
 
-static void redo_extreme(reduction call)
+static void redo_plainly(reduction call)
 {
-    wants_least = call.op == MPI_MIN;
-    MPI_Op_create(keep_extreme, 1, &call.op);
+    wanted = call.op;
+    MPI_Op_create(combine_integers, 1, &call.op);
     call_unseen(call);
     MPI_Op_free(&call.op);
 }
@@ -60,8 +63,8 @@ static bool compare(collective which, int count, MPI_Datatype type, MPI_Op op, b
     call.send = in_place && has_result ? MPI_IN_PLACE : input;
     int class = call_seen(call);
     bool taken = !went_to_mpi();
-    if (taken && (op == MPI_MIN || op == MPI_MAX) && type != MPI_DOUBLE)
-        redo_extreme(bare);
+    if (taken && (op == MPI_MIN || op == MPI_MAX || op == MPI_SUM) && type != MPI_DOUBLE)
+        redo_plainly(bare);
     char name[MPI_MAX_OBJECT_NAME];
     int length;
     MPI_Type_get_name(type, name, &length);
@@ -101,7 +104,7 @@ TEST(integers_equal_the_mpis)
         for (size_t o = 0; o < sizeof ops / sizeof *ops; o++) {
             for (size_t c = 0; c < 3; c++) {
                 /* Only redop gets MPI_IN_PLACE: MPICH 4.0 crashes on it at roots other than 0. */
-                bool for_redop = size >= 4 && o < LOGICAL_OPS;
+                bool for_redop = types[t] != MPI_BYTE && o < LOGICAL_OPS;
                 bool fast = compare((t + o + c) % COLLECTIVE_COUNT, counts[c], types[t], ops[o],
                                     for_redop && (t + c) % 2);
                 EXPECT(fast || !for_redop, "op %zu on type %zu went to the MPI", o, t);
