@@ -1,8 +1,9 @@
 """--device, with the stand-in CUDA driver or LLVM's offload device."""
 
-import unittest
+import sys
 
 from driver import QUICK, BenchTest, start
+from toolbox import run_unittests
 
 SMALL = f"{QUICK} --counts 1,4500"
 
@@ -40,4 +41,4 @@ class Mic(BenchTest):
         self.assert_fails(result, "--device mic: ")
 
 
-unittest.main()
+run_unittests(sys.argv[1:])

@@ -5,10 +5,12 @@ import json
 import os
 import re
 import shlex
+import sys
 import unittest
 from pathlib import Path
 
 from driver import HAS_JSON, LIBRARY, QUICK, BenchTest, read_csv, start
+from toolbox import run_unittests
 
 SAMPLES = Path(__file__).parent / "samples"
 needs_json = unittest.skipUnless(HAS_JSON, "built without Jansson")
@@ -219,4 +221,4 @@ class CommandLine(BenchTest):
         )
 
 
-unittest.main()
+run_unittests(sys.argv[1:])

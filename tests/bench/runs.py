@@ -2,10 +2,11 @@
 
 import os
 import re
-import unittest
+import sys
 from pathlib import Path
 
 from driver import LIBRARY, QUICK, BenchTest, start
+from toolbox import run_unittests
 
 USUAL = "closure kernel redop-closure redop-kernel"
 
@@ -174,4 +175,4 @@ class Refusals(BenchTest):
         self.assertEqual(path.read_text(), "old")
 
 
-unittest.main()
+run_unittests(sys.argv[1:])

@@ -9,10 +9,11 @@ import os
 import re
 import runpy
 import subprocess
+import sys
 import unittest
 
 from driver import HAS_JSON, QUICK, BenchTest, read_csv
-from toolbox import ROOT
+from toolbox import ROOT, run_unittests
 
 CSV_SAMPLE = ROOT / "tests/bench/samples/version-1.csv"
 JSON_SAMPLE = ROOT / "tests/bench/samples/version-1.json"
@@ -172,4 +173,4 @@ class Manual(BenchTest):
         self.assertEqual([name for name in names if name not in man], [])
 
 
-unittest.main()
+run_unittests(sys.argv[1:])
