@@ -1,7 +1,6 @@
 #include "ops/create.h"
 
 #include <stdbool.h>
-#include <stdio.h>
 
 static const struct {
     size_t size;
@@ -40,49 +39,66 @@ static bool travels_as_bytes(const redop_field *field, size_t element_size)
     return field->offset % width != 0 || element_size % width != 0;
 }
 
-static int set_type(redop_op *op, const rdp_element *element)
+/* With the empty member and so an op that commutes, Intel's MPI_Reduce writes to the holes. */
+#ifdef I_MPI_VERSION
+enum { EMPTY_MEMBER_HELPS = 0 };
+#else
+enum { EMPTY_MEMBER_HELPS = 1 };
+#endif
+
+/* Returns an MPI code. The empty member at offset 0 is for create_typed. */
+static int make_type(const rdp_element *element, MPI_Datatype *type)
 {
-    int lengths[REDOP_MAX_FIELDS];
-    MPI_Aint offsets[REDOP_MAX_FIELDS];
-    MPI_Datatype members[REDOP_MAX_FIELDS];
-    for (size_t i = 0; i < element->field_count; i++) {
+    int lengths[1 + REDOP_MAX_FIELDS] = {1};
+    MPI_Aint offsets[1 + REDOP_MAX_FIELDS] = {0};
+    MPI_Datatype members[1 + REDOP_MAX_FIELDS];
+    bool with_empty = EMPTY_MEMBER_HELPS && element->fields[0].offset > 0;
+    int count = with_empty;
+    for (size_t i = 0; i < element->field_count; i++, count++) {
         const redop_field *field = &element->fields[i];
         bool as_bytes = travels_as_bytes(field, element->size);
-        lengths[i] = (int)(field->count * (as_bytes ? types[field->type].size : 1));
-        offsets[i] = (MPI_Aint)field->offset;
-        members[i] = as_bytes ? MPI_BYTE : types[field->type].mpi;
+        lengths[count] = (int)(field->count * (as_bytes ? types[field->type].size : 1));
+        offsets[count] = (MPI_Aint)field->offset;
+        members[count] = as_bytes ? MPI_BYTE : types[field->type].mpi;
     }
-    MPI_Datatype fields = MPI_DATATYPE_NULL, one = fields, all = fields;
-    int code =
-        MPI_Type_create_struct((int)element->field_count, lengths, offsets, members, &fields);
+    MPI_Datatype empty = MPI_DATATYPE_NULL, fields = empty, one = empty;
+    int code = MPI_SUCCESS;
+    if (with_empty) {
+        code = MPI_Type_contiguous(0, MPI_BYTE, &empty);
+        members[0] = empty;
+    }
     if (code == MPI_SUCCESS)
-        code = MPI_Type_create_resized(fields, 0, (MPI_Aint)element->size, &one);
+        code = MPI_Type_create_struct(count, lengths, offsets, members, &fields);
+    if (code == MPI_SUCCESS)
+        code = MPI_Type_create_resized(fields, 0, (MPI_Aint)element->size,
+                                       element->repeat > 1 ? &one : type);
     if (code == MPI_SUCCESS && element->repeat > 1)
-        code = MPI_Type_contiguous((int)element->repeat, one, &all);
-    int status = code == MPI_SUCCESS
-                     ? redop_set_mpi_type(op, element->repeat > 1 ? all : one)
-                     : redop_fail(REDOP_ERR_MPI, "MPI cannot make the datatype: code %d", code);
-    MPI_Datatype made[] = {all, one, fields};
+        code = MPI_Type_contiguous((int)element->repeat, one, type);
+    MPI_Datatype made[] = {one, fields, empty};
     for (size_t i = 0; i < sizeof made / sizeof *made; i++)
         if (made[i] != MPI_DATATYPE_NULL)
             MPI_Type_free(&made[i]);
+    return code;
+}
+
+/* A datatype whose true extent starts late corrupts the heap: in Open MPI's ring allreduce and
+ * MPICH 5's reduce if the op commutes, and in MPICH's scatters if it does not. MPICH counts an
+ * empty member into the true extent, which cures both. Open MPI does not. */
+static int create_typed(const redop_kernel *kernel, const void *state, const rdp_element *element,
+                        redop_op **op)
+{
+    MPI_Datatype type;
+    MPI_Aint first = 0, span;
+    int code = make_type(element, &type);
+    if (code != MPI_SUCCESS)
+        return redop_fail(REDOP_ERR_MPI, "MPI cannot make the datatype: code %d", code);
+    MPI_Type_get_true_extent(type, &first, &span);
+    int status = redop_create_kernel_sized(kernel, element->size * element->repeat, state,
+                                           first > 0 ? 0 : REDOP_COMMUTES, op);
+    if (!status)
+        status = redop_set_mpi_type(*op, type);
+    MPI_Type_free(&type);
     return status;
-}
-
-static bool runs_on_old_mpich(void)
-{
-    char banner[MPI_MAX_LIBRARY_VERSION_STRING] = "";
-    MPI_Get_library_version(banner, &(int){0});
-    int major, minor;
-    return sscanf(banner, "MPICH Version: %d.%d", &major, &minor) == 2 && major * 100 + minor < 401;
-}
-
-/* Open MPI's ring allreduce and MPICH 5's shared-memory reduce corrupt the heap if a datatype's
- * first bytes are a hole. Both are taken only for an op that commutes. MPICH 4.0 has the opposite
- * fault: it scatters such a datatype wrongly unless the op commutes. */
-static unsigned flags_for(const rdp_element *element)
-{
-    return element->fields[0].offset > 0 && !runs_on_old_mpich() ? 0 : REDOP_COMMUTES;
 }
 
 int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *state,
@@ -92,11 +108,13 @@ int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *s
         return redop_fail(REDOP_ERR_ARG, "%s: op is NULL: pass the address of a redop_op *",
                           caller);
     redop_op *made = NULL;
-    int status = element ? redop_create_kernel_sized(kernel, element->size * element->repeat, state,
-                                                     flags_for(element), &made)
-                         : redop_create_kernel(kernel, state, REDOP_COMMUTES, &made);
-    if (!status && element)
-        status = set_type(made, element);
+    /* Where MPI does not run, it is for the creating function to say so. */
+    int started, ended;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    int status = element && started && !ended
+                     ? create_typed(kernel, state, element, &made)
+                     : redop_create_kernel(kernel, state, REDOP_COMMUTES, &made);
     if (status) {
         redop_fail(status, "%s: %s", caller, redop_last_error());
         redop_free(&made);

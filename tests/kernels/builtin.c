@@ -193,6 +193,15 @@ static void try_op(redop_op *op, int which, struct type type, size_t count, size
     expect_equal(got, wanted, count, &e, what);
 }
 
+/* An optional datatype that the MPI lacks may be null or empty. */
+static bool is_offered(MPI_Datatype type)
+{
+    int size = 0;
+    if (type != MPI_DATATYPE_NULL)
+        MPI_Type_size(type, &size);
+    return size > 0;
+}
+
 TEST(every_op_on_every_standard_datatype)
 {
     MPI_Datatype kinds[3];
@@ -282,7 +291,7 @@ TEST(every_op_on_every_standard_datatype)
         redop_op *op;
         EXPECT_OK(redop_wrap(handles[which], &op));
         for (size_t t = 0; t < sizeof types / sizeof *types; t++) {
-            if (types[t].handle == MPI_DATATYPE_NULL || !(types[t].ops >> which & 1))
+            if (!is_offered(types[t].handle) || !(types[t].ops >> which & 1))
                 continue;
             try_op(op, which, types[t], 1, 0);
             try_op(op, which, types[t], 67, 1);

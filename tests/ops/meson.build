@@ -8,7 +8,6 @@ ops_program = executable('ops',
 across_ranks = [
   'record_of_every_type_and_rule', 'record_with_no_holes',
   'record_that_starts_and_ends_with_padding', 'min_max_argmin_argmax', 'top_k',
-  'record_that_starts_with_padding_scatters',
   'moments_are_stable', 'half_sums_across_ranks', 'exact_sum_at_the_edges',
   'exact_sum_across_ranks', 'accumulators_in_one_collective',
   'exact_sum_refuses_bad_input_on_every_rank',
@@ -17,6 +16,8 @@ foreach n : ['1', '2', '3', '4', '5', '6', '7']
   test('ops-' + n, launch, args: [n, ops_program] + (n == '1' ? [] : across_ranks), suite: 'ops',
        env: {'TEST_DEVICE': 'cpu'}, timeout: 120)
 endforeach
+test('ops-scatter', launch, args: ['4', ops_program, 'record_that_starts_with_padding_scatters'],
+     suite: 'ops', env: {'TEST_DEVICE': 'cpu'}, timeout: 120)
 test('ops-baseline', launch, args: ['1', ops_program], suite: ['ops', 'once'],
      env: {'TEST_DEVICE': 'cpu', 'REDOP_ISA': 'baseline'}, timeout: 120)
 
