@@ -29,7 +29,7 @@ extern "C" {
 enum {
     REDOP_SUCCESS = 0,
     REDOP_ERR_ARG = 1,        /* a NULL, negative or unknown argument */
-    REDOP_ERR_STATE = 2,      /* called before MPI_Init or after MPI_Finalize */
+    REDOP_ERR_STATE = 2,      /* MPI is not running, or a request is active */
     REDOP_ERR_NO_MEMORY = 3,  /* host or device memory ran out */
     REDOP_ERR_SETTING = 4,    /* a REDOP_* environment variable has a bad value */
     REDOP_ERR_LIMIT = 5,      /* a stated limit was passed */
@@ -192,10 +192,10 @@ REDOP_API int redop_cuda_compile(const redop_kernel *kernel, const char *archite
 /* ---- Collectives ----
  *
  * They mean what their MPI namesakes mean, MPI_IN_PLACE included, and return codes. Only a failure
- * inside the MPI itself goes to the communicator's error handler. If the op fails, every rank still
- * finishes, and each one whose result is spoiled gets an error. Bad arguments are refused before
- * any communication, so a rank that alone passes them leaves the others waiting, unless
- * REDOP_CHECK=1. */
+ * inside the MPI itself goes to the communicator's error handler too. If the op fails, every rank
+ * still finishes, and each one whose result is spoiled gets an error. So it is with ranks that
+ * disagree on the collective, count, datatype or root: that is REDOP_ERR_MISMATCH. A call with bad
+ * arguments is refused before any communication, and may be made again at once with good ones. */
 
 REDOP_API REDOP_MUST_CHECK int redop_reduce(const void *send, void *recv, MPI_Count count,
                                             MPI_Datatype type, redop_op *op, int root,
@@ -205,16 +205,71 @@ REDOP_API REDOP_MUST_CHECK int redop_allreduce(const void *send, void *recv, MPI
 REDOP_API REDOP_MUST_CHECK int redop_reduce_scatter_block(const void *send, void *recv,
                                                           MPI_Count count, MPI_Datatype type,
                                                           redop_op *op, MPI_Comm comm);
+/* counts has the length of each rank's result, and is the same on all of them. */
+REDOP_API REDOP_MUST_CHECK int redop_reduce_scatter(const void *send, void *recv,
+                                                    const MPI_Count counts[], MPI_Datatype type,
+                                                    redop_op *op, MPI_Comm comm);
+REDOP_API REDOP_MUST_CHECK int redop_scan(const void *send, void *recv, MPI_Count count,
+                                          MPI_Datatype type, redop_op *op, MPI_Comm comm);
+/* The first rank's recv is never written. */
+REDOP_API REDOP_MUST_CHECK int redop_exscan(const void *send, void *recv, MPI_Count count,
+                                            MPI_Datatype type, redop_op *op, MPI_Comm comm);
 REDOP_API REDOP_MUST_CHECK int redop_reduce_local(const void *in, void *inout, MPI_Count count,
                                                   MPI_Datatype type, redop_op *op);
 
-/* Collective. Memory that the node's ranks read in place: non-NULL, 64-byte aligned, and it may
- * outlive comm. Each rank names its own size. baseptr is the address of a pointer, as in
- * MPI_Alloc_mem. Where shared memory is missing or too small, it is ordinary memory. */
+/* Memory that the node's ranks read in place, on any communicator: non-NULL and 64-byte aligned.
+ * Local and thread-safe: comm is only checked, and may be MPI_COMM_SELF. baseptr is the address of
+ * a pointer, as in MPI_Alloc_mem. Where memory cannot be shared, it is ordinary memory. A forked
+ * child gets a copy of its own, as with malloc. */
 REDOP_API REDOP_MUST_CHECK int redop_alloc(size_t bytes, MPI_Comm comm, void *baseptr);
 
-/* Local, and legal after MPI_Finalize. NULL is a no-op. */
+/* Local and thread-safe. Legal after MPI_Finalize, and in a forked child. NULL is a no-op. */
 REDOP_API int redop_dealloc(void *base);
+
+/* ---- Requests ----
+ *
+ * A request holds its op, datatype and communicator, so the caller may free those first. Its
+ * buffers are redop's from a start until the request is complete. A start never waits for another
+ * rank, and a rank that has started holds nobody up while it is in any call of MPI's that waits.
+ * The op may run in such a call, on that call's thread. One thread at a time may use a request, and
+ * all are to be complete before MPI_Finalize. */
+
+typedef struct redop_request redop_request;
+
+/* Ranks start these in one order, as they do all collectives, and may finish them in any. */
+REDOP_API REDOP_MUST_CHECK int redop_ireduce(const void *send, void *recv, MPI_Count count,
+                                             MPI_Datatype type, redop_op *op, int root,
+                                             MPI_Comm comm, redop_request **request);
+REDOP_API REDOP_MUST_CHECK int redop_iallreduce(const void *send, void *recv, MPI_Count count,
+                                                MPI_Datatype type, redop_op *op, MPI_Comm comm,
+                                                redop_request **request);
+
+/* Collective, and they wait for the other ranks. They make a persistent request that is not active.
+ * Ranks may start persistent requests in different orders. */
+REDOP_API REDOP_MUST_CHECK int redop_reduce_init(const void *send, void *recv, MPI_Count count,
+                                                 MPI_Datatype type, redop_op *op, int root,
+                                                 MPI_Comm comm, redop_request **request);
+REDOP_API REDOP_MUST_CHECK int redop_allreduce_init(const void *send, void *recv, MPI_Count count,
+                                                    MPI_Datatype type, redop_op *op, MPI_Comm comm,
+                                                    redop_request **request);
+
+/* Starts a persistent request that is not active. */
+REDOP_API REDOP_MUST_CHECK int redop_start(redop_request *request);
+
+/* Completes a request, and returns what the blocking call would have. Whatever that is, it frees a
+ * nonblocking request and sets it to NULL, and leaves a persistent one ready for another start. A
+ * NULL *request, or one that is not active, is complete. */
+REDOP_API REDOP_MUST_CHECK int redop_wait(redop_request **request);
+
+/* The same if that needs no wait, and then *done is 1, also after a failure. Otherwise it is 0. */
+REDOP_API REDOP_MUST_CHECK int redop_test(redop_request **request, int *done);
+
+/* redop_wait on every one. It returns the failure of the first in the array that has one. */
+REDOP_API REDOP_MUST_CHECK int redop_waitall(int count, redop_request *requests[]);
+
+/* Local. Frees a persistent request that is not active, and sets it to NULL. A NULL *request is a
+ * no-op. Legal after MPI_Finalize. */
+REDOP_API int redop_request_free(redop_request **request);
 
 #ifdef __cplusplus
 }

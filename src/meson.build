@@ -1,4 +1,5 @@
 subdir('core')
+subdir('memory')
 subdir('devices')
 subdir('coll')
 subdir('ops')

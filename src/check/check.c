@@ -432,7 +432,9 @@ int redop_check(const redop_op *op, const void *samples, size_t count, MPI_Datat
                  .options = options ? *options : (redop_check_options){0},
                  .count = count};
     /* MPI would abort on a built-in op that it does not define on the datatype. */
-    status = op->wraps ? rdp_element_of(__func__, op, type, &(rdp_element){0}) : REDOP_SUCCESS;
+    rdp_element element = {.map = NULL};
+    status = op->wraps ? rdp_element_of(__func__, op, type, &element) : REDOP_SUCCESS;
+    rdp_element_release(&element);
     if (status)
         return status;
     status = check_arguments(samples, count, &c.options);

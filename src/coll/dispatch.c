@@ -1,135 +1,159 @@
 #include "coll/dispatch.h"
-#include "coll/arguments.h"
-#include "coll/cluster.h"
-#include "coll/padded.h"
-#include "coll/relay.h"
-#include "devices/scratch.h"
+#include "coll/engine/delegate.h"
+#include "coll/engine/progress.h"
+#include "coll/team/agree.h"
+#include "coll/team/introduction.h"
+#include "coll/team/setup.h"
 
 #include <stdio.h>
 
-bool rdp_has_fast_path(const rdp_context *context, const rdp_call *call, const rdp_element *element)
+int rdp_team_adopt(MPI_Comm comm, rdp_team **adopted)
 {
-    if (!context->fast || element->size == 0)
-        return false;
-    /* A rank alone has no buffers. A scatter needs room in them for an element for each rank. */
-    if (element->padded && context->size == 1)
-        return false;
-    if (call->collective != RDP_REDUCE_SCATTER_BLOCK)
-        return true;
-    size_t row = element->size * (size_t)context->size;
-    return (context->cluster || row <= rdp_ring_slot_bytes(context->size)) &&
-           (!element->padded || row <= RDP_PADDED_PIECE_BYTES);
+    rdp_team *team = NULL;
+    int status = rdp_team_create(comm, &team);
+    if (!status)
+        status = rdp_team_attach(team, comm);
+    rdp_team_release(team);
+    *adopted = status ? NULL : team;
+    return status;
 }
 
-void rdp_describe(rdp_context *context, const rdp_call *call, const rdp_route *route)
+int rdp_team_prepare(rdp_team *team, MPI_Comm comm, int status)
 {
-    int node = route && context->size > 1 ? route->node : -1;
-    int network = route && context->size > 1 ? route->network : -1;
-    uint64_t summary = (uint64_t)call->count << 16 | (uint64_t)call->collective << 8 |
-                       (uint64_t)(node + 1) << 4 | (uint64_t)(network + 1);
-    if (context->rank != 0 || summary == context->last_described)
+    if (team && team->state == RDP_TEAM_INTRODUCED) {
+        int unused;
+        for (rdp_patience patience = {0, 0}; !rdp_introduction_test(team, &unused);)
+            rdp_idle(&patience, true);
+        rdp_introduction_count_call(team);
+        if (team->state == RDP_TEAM_READY)
+            return REDOP_SUCCESS;
+    }
+    return rdp_team_set_up(team, comm, status);
+}
+
+int rdp_refuse(rdp_team *team, int status)
+{
+    if (team->state == RDP_TEAM_READY && team->ring && team->pending == 0) {
+        team->calls += rdp_ring_refusal_counts(team->ring);
+        rdp_ring_refuse(team->ring, team->calls + 1);
+    }
+    return status;
+}
+
+void rdp_describe(rdp_team *team, const char *caller, MPI_Count count, const rdp_way *way)
+{
+    const char *node = way ? way->node : NULL, *network = way ? way->network : NULL;
+    uint64_t summary = rdp_mix(rdp_mix((uintptr_t)caller + !way, (uint64_t)count), (uintptr_t)node);
+    summary = rdp_mix(summary, (uintptr_t)network);
+    if (team->rank != 0 || summary == team->last_described)
         return;
-    context->last_described = summary;
-    char way[128] = "";
-    if (node >= 0)
-        snprintf(way, sizeof way, "node: %s%s", rdp_node_algorithm_names[node],
-                 network >= 0 ? ", " : "");
-    if (network >= 0)
-        snprintf(way + strlen(way), sizeof way - strlen(way), "network: %s among %d",
-                 rdp_network_algorithm_names[network], route->members);
-    fprintf(stderr, "%s: %lld elements on %d ranks: %s\n", rdp_collective_name(call->collective),
-            (long long)call->count, context->size,
-            *way    ? way
-            : route ? "a copy"
-                    : "the MPI's own collective");
+    team->last_described = summary;
+    char text[128] = "";
+    if (node)
+        snprintf(text, sizeof text, "node: %s%s", node, network ? ", " : "");
+    if (network)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "network: %s among %d", network,
+                 way->members);
+    fprintf(stderr, "%s: %lld elements on %d ranks: %s\n", caller, (long long)count, team->size,
+            *text ? text
+            : way ? "a copy"
+                  : "the MPI's own collective");
 }
 
-static void locate_buffers(const rdp_job *job, int blocks, rdp_margins margins)
+static int keep_nothing(const void *left, const void *right, void *out, size_t count, size_t size,
+                        const void *state)
 {
-    rdp_folder *folder = job->folder;
-    const rdp_binding *binding = folder->op->binding;
-    const rdp_backend *backend = binding->backend;
-    size_t bytes = job->count * folder->size, absent = margins.before + margins.after;
-    rdp_space in = RDP_SPACE_HOST, out = RDP_SPACE_HOST;
-    int status = backend->locate(binding->index, job->in + margins.before,
-                                 bytes * (size_t)blocks - absent, &in);
-    if (!status && job->out)
-        status = backend->locate(binding->index, job->out + margins.before, bytes - absent, &out);
-    rdp_folder_note(folder, status);
-    /* After a failure, copies by way of the device do nothing, and the buffers stay untouched. */
-    folder->on_device = status || in == RDP_SPACE_DEVICE || out == RDP_SPACE_DEVICE;
-    if (folder->on_device || binding->combines)
-        folder->loop = NULL;
-    const rdp_kernel *kernel = binding->combines ? folder->op->kernel : NULL;
-    if (kernel && backend->export_memory && (status || in == RDP_SPACE_DEVICE)) {
-        size_t alignment = kernel->descriptor.element_alignment;
-        folder->resident =
-            (uintptr_t)job->in % alignment == 0 && alignment <= RDP_SCRATCH_ALIGNMENT;
+    (void)left, (void)right, (void)state;
+    memset(out, 0, count * size);
+    return 0;
+}
+
+/* An allreduce of one byte whose stamps are those of no other call. */
+int rdp_confer(rdp_team *team, const rdp_checked_call *checked)
+{
+    static const redop_op nothing = {.commutes = true};
+    const rdp_call *call = &checked->call;
+    char byte = 0;
+    rdp_task task;
+    rdp_task_open(&task, team,
+                  &(rdp_checked_call){{RDP_ALLREDUCE, 0, MPI_IN_PLACE, &byte, 1, MPI_BYTE, &nothing,
+                                       call->comm, NULL},
+                                      {.size = 1, .loop = keep_nothing},
+                                      NULL});
+    rdp_shape shape = {call->collective,      call->root,          call->op->commutes,
+                       checked->element.size, (size_t)call->count, checked->starts};
+    task.job.signature =
+        rdp_mix(task.job.signature, rdp_signature(&shape, checked->element.layout, team->size));
+    task.wants_long_slots = rdp_suits_engine(team, checked) && !rdp_fits_slots(team, checked) &&
+                            team->large_elements == RDP_UNASKED;
+    rdp_task_run(&task);
+    task.job.shape.collective = call->collective;
+    int status = rdp_job_close(&task.job);
+    if (status || !task.wants_long_slots)
+        return status;
+    int64_t refused = team->long_slots == RDP_NO;
+    rdp_verdict verdict = rdp_compare_ranks(call->comm, REDOP_SUCCESS, &refused, 1);
+    if (!verdict.status)
+        team->large_elements = refused || verdict.differing >= 0 ? RDP_NO : RDP_YES;
+    return verdict.status;
+}
+
+/* Every rank hears of one that cannot start, and of arguments that differ. */
+static int agree_to_delegate(const rdp_team *team, const rdp_call *call,
+                             const rdp_delegate *delegate, int status)
+{
+    const char *caller = rdp_collective_name(call->collective);
+    int64_t signature = (int64_t)delegate->records.signature;
+    bool has_say = !team->inter || call->collective != RDP_REDUCE || call->root != MPI_PROC_NULL;
+    rdp_verdict verdict = rdp_compare_ranks(call->comm, status, has_say ? &signature : NULL, 1);
+    if (status || verdict.is_unknown)
+        return status ? status : verdict.status;
+    if (verdict.status)
+        return RDP_FAIL(verdict.status, "%s could not start on rank %d: %s", caller,
+                        verdict.failed_rank, redop_strerror(verdict.status));
+    if (verdict.differing >= 0)
+        return RDP_FAIL(REDOP_ERR_MISMATCH,
+                        "%s: the ranks disagree on the collective, count, datatype or root: "
+                        "REDOP_CHECK=1 says which",
+                        caller);
+    return REDOP_SUCCESS;
+}
+
+static __attribute__((noinline)) int delegate_blocking(rdp_team *team,
+                                                       const rdp_checked_call *checked)
+{
+    const rdp_call *call = &checked->call;
+    if (team->settings.verbose)
+        rdp_describe(team, rdp_collective_name(call->collective), call->count, NULL);
+    rdp_job job;
+    rdp_delegate delegate;
+    rdp_job_open(&job, team, call, &checked->element, checked->starts, false);
+    int status = rdp_delegate_open(&delegate, &job, team, call->comm);
+    status = agree_to_delegate(team, call, &delegate, status);
+    rdp_note(&job.combiner, status);
+    if (!status)
+        rdp_delegate_run(&delegate);
+    rdp_delegate_close(&delegate);
+    return rdp_job_close(&job);
+}
+
+int rdp_run_blocking(rdp_team *team, const rdp_checked_call *checked)
+{
+    if (!rdp_suits_engine(team, checked) || !rdp_fits_slots(team, checked)) {
+        int status = team->state == RDP_TEAM_READY ? rdp_confer(team, checked) : REDOP_SUCCESS;
+        if (status)
+            return status;
+        if (!rdp_suits_engine(team, checked) || !rdp_fits_slots(team, checked))
+            return delegate_blocking(team, checked);
     }
-    /* The caller's queue may still be writing to host memory too. */
-    rdp_folder_wait(folder, binding->queue);
-}
-
-static rdp_node_algorithm reduce_on_node(rdp_context *context, rdp_job *job)
-{
-    size_t size = job->folder->size;
-    if (job->count * size >= RDP_OFFER_BYTES) {
-        if (!rdp_relay_suits(&context->node, job)) {
-            if (rdp_node_try_in_place(&context->node, job))
-                return RDP_NODE_IN_PLACE;
-        } else if (rdp_relay_join(&context->node, job->folder)) {
-            rdp_relay_reduce(&context->node, job);
-            return RDP_NODE_DEVICE;
-        }
-    }
-    rdp_node_plan *plan = &context->last_plan;
-    if (plan->count != job->count || plan->size != size || plan->collective != job->collective) {
-        *plan = (rdp_node_plan){job->collective, job->count, size, 0, 0};
-        rdp_plan_node(plan, context->size, context->tuning.node_algorithm);
-    }
-    job->chunk = plan->chunk;
-    rdp_node_run(&context->node, job, plan->algorithm);
-    return plan->algorithm;
-}
-
-static void reduce_dense(rdp_context *context, rdp_job *job)
-{
-    if (context->cluster)
-        context->last_route = rdp_cluster_reduce(context, job);
-    else if (context->size > 1)
-        context->last_route = (rdp_route){reduce_on_node(context, job), -1, 1};
-    else
-        rdp_fold(job->folder, &job->in, 1, job->out, job->count);
-}
-
-int rdp_run_fast_path(rdp_context *context, const rdp_call *call, const rdp_element *element)
-{
-    const redop_op *op = call->op;
-    rdp_folder folder = {.op = op,
-                         .type = call->type,
-                         .size = element->size,
-                         .loop = element->loop,
-                         .state = op->kernel ? op->kernel->state : NULL,
-                         .misalignment = element->misalignment,
-                         .scratch = context->scratch};
-    rdp_job job = {.collective = call->collective,
-                   .root = call->root,
-                   .in = call->send == MPI_IN_PLACE ? call->recv : call->send,
-                   .out = rdp_call_has_result(call, context->rank, false) ? call->recv : NULL,
-                   .count = (size_t)call->count,
-                   .folder = &folder};
-    if (op->binding)
-        locate_buffers(&job, call->collective == RDP_REDUCE_SCATTER_BLOCK ? context->size : 1,
-                       element->margins);
-    if (element->padded)
-        rdp_padded_reduce(context, &job, element->margins, reduce_dense);
-    else
-        reduce_dense(context, &job);
-    if (context->tuning.verbose)
-        rdp_describe(context, call, &context->last_route);
-
-    if (folder.spoiled && !folder.status && (job.out || op->binding))
-        return RDP_FAIL(REDOP_ERR_OP, "%s: the op failed on another rank, so the result is wrong",
-                        rdp_collective_name(call->collective));
-    return folder.status;
+    rdp_task task;
+    rdp_task_open(&task, team, checked);
+    rdp_task_run(&task);
+    if (team->settings.verbose && task.job.inputs > 0)
+        rdp_describe(team, rdp_collective_name(checked->call.collective), checked->call.count,
+                     &task.way);
+    /* The engine's messages go on a communicator that only returns errors. */
+    if (task.job.combiner.status == REDOP_ERR_MPI)
+        PMPI_Comm_call_errhandler(checked->call.comm, MPI_ERR_OTHER);
+    return rdp_job_close(&task.job);
 }

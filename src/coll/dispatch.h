@@ -1,18 +1,59 @@
-/* Takes a checked reduction down one of redop's own paths. */
+/* Sends a checked call to the engine or to the MPI's own collective, alike on every rank. */
 #ifndef RDP_DISPATCH_H
 #define RDP_DISPATCH_H
 
-#include "coll/context.h"
+#include "coll/arguments.h"
+#include "coll/engine/task.h"
 
-/* Local, with the same answer on every rank. */
-bool rdp_has_fast_path(const rdp_context *context, const rdp_call *call,
-                       const rdp_element *element);
+/* Local. Makes the team of a communicator that has none, which is not yet set up. */
+int rdp_team_adopt(MPI_Comm comm, rdp_team **team);
 
-/* Collective, for a count above 0. */
-int rdp_run_fast_path(rdp_context *context, const rdp_call *call, const rdp_element *element);
+/* Collective, and it waits: call it for a team that is neither ready nor delegates. team is NULL on
+ * a rank where rdp_team_adopt failed with `status`. */
+int rdp_team_prepare(rdp_team *team, MPI_Comm comm, int status);
+
+static inline bool rdp_team_is_prepared(const rdp_team *team)
+{
+    return team->state == RDP_TEAM_READY || team->state == RDP_TEAM_DELEGATES;
+}
+
+/* Local. Lets the node's other ranks find out that this one's call was refused. Returns status. */
+int rdp_refuse(rdp_team *team, int status);
+
+/* The bytes that travel as one. */
+static inline size_t rdp_unit_bytes(const rdp_checked_call *checked)
+{
+    return checked->element.size * (checked->element.is_foreign ? (size_t)checked->call.count : 1);
+}
+
+/* Local. Elements too large for a short slot also need the team's large_elements. */
+static inline bool rdp_suits_engine(const rdp_team *team, const rdp_checked_call *checked)
+{
+    return team->state == RDP_TEAM_READY && rdp_unit_bytes(checked) <= RDP_MAX_FAST_ELEMENT &&
+           !(checked->element.is_foreign && checked->starts);
+}
+
+static inline bool rdp_fits_slots(const rdp_team *team, const rdp_checked_call *checked)
+{
+    return rdp_unit_bytes(checked) <= RDP_SHORT_SLOT_BYTES || team->large_elements == RDP_YES;
+}
+
+static inline void rdp_task_open(rdp_task *task, rdp_team *team, const rdp_checked_call *checked)
+{
+    rdp_job_open(&task->job, team, &checked->call, &checked->element, checked->starts,
+                 checked->element.is_foreign);
+    rdp_task_init(task, team);
+}
+
+/* Collective, and it waits. Compares the ranks' calls on a ready team, and if the call is one for
+ * the engine, asks every node for slots that its elements fit. */
+int rdp_confer(rdp_team *team, const rdp_checked_call *checked);
+
+/* Collective, on a prepared team. */
+int rdp_run_blocking(rdp_team *team, const rdp_checked_call *checked);
 
 /* REDOP_VERBOSE: the first rank says how a reduction went, unless the one before went that way.
- * route is NULL for the MPI's own collective. */
-void rdp_describe(rdp_context *context, const rdp_call *call, const rdp_route *route);
+ * way is NULL for the MPI's own collective. */
+void rdp_describe(rdp_team *team, const char *caller, MPI_Count count, const rdp_way *way);
 
 #endif

@@ -25,7 +25,7 @@ const char *redop_strerror(int code)
     static const char *const texts[] = {
         [REDOP_SUCCESS] = "success",
         [REDOP_ERR_ARG] = "invalid argument",
-        [REDOP_ERR_STATE] = "MPI is not running",
+        [REDOP_ERR_STATE] = "MPI is not running, or a request is active",
         [REDOP_ERR_NO_MEMORY] = "out of memory",
         [REDOP_ERR_SETTING] = "invalid REDOP_* environment variable",
         [REDOP_ERR_LIMIT] = "limit exceeded",

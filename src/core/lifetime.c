@@ -18,7 +18,8 @@ static void release_contents(redop_op *op)
         MPI_Type_free(&op->type);
     rdp_trampoline_unbind(&op->trampoline);
     redop_op last = *op;
-    *op = (redop_op){.mpi_op = MPI_OP_NULL, .type = MPI_DATATYPE_NULL, .ended = true};
+    *op = (redop_op){
+        .mpi_op = MPI_OP_NULL, .type = MPI_DATATYPE_NULL, .holds = last.holds, .ended = true};
     if (last.free_data)
         last.free_data(last.data);
     rdp_object_release(last.objects[1]);
@@ -87,6 +88,8 @@ int redop_free(redop_op **handle)
         return RDP_FAIL(REDOP_ERR_ARG, "redop_free: op is NULL: pass the address of a redop_op *");
     redop_op *op = *handle;
     *handle = NULL;
+    if (op && atomic_fetch_sub(&op->holds, 1) > 0)
+        return REDOP_SUCCESS;
     if (!op || op->ended) {
         free(op);
         return REDOP_SUCCESS;
@@ -95,19 +98,20 @@ int redop_free(redop_op **handle)
     rdp_list_remove(&op->link);
     pthread_mutex_unlock(&lock);
 
+    int status = REDOP_SUCCESS;
     rdp_link dead = RDP_LIST_INIT(dead);
     if (!atomic_load(&rdp_running) || !rdp_mpi_usable()) {
         if (!op->wraps && rdp_mpi_usable())
-            MPI_Op_free(&op->mpi_op);
+            status = RDP_MPI(MPI_Op_free, &op->mpi_op);
         rdp_list_append(&dead, &op->link);
         rdp_retired_take_all(&dead);
     } else {
         if (op->wraps)
             rdp_list_append(&dead, &op->link);
         else
-            rdp_retired_add(op, &dead);
+            status = rdp_retired_add(op, &dead);
         rdp_retired_sweep(false, &dead);
     }
     release_all(&dead);
-    return REDOP_SUCCESS;
+    return status;
 }

@@ -7,6 +7,12 @@
 /* Takes charge of a new op, and releases freed ops that have died since the last look. */
 void rdp_lifetime_begin(redop_op *op);
 
+/* Adds an owner, which ends its use with redop_free as the first does. */
+static inline void rdp_lifetime_hold(redop_op *op)
+{
+    atomic_fetch_add_explicit(&op->holds, 1, memory_order_relaxed);
+}
+
 /* Looks at every freed op, whatever it costs, and releases the dead. */
 void rdp_lifetime_sweep_all(void);
 

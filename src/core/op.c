@@ -20,23 +20,6 @@ typedef int call_length;
 enum { TRAMPOLINE_ANY = -1, TRAMPOLINE_LIBFFI, TRAMPOLINE_STATIC };
 static const char *const trampoline_names[] = {"libffi", "static", NULL};
 
-static _Thread_local rdp_capture *current_capture;
-
-rdp_capture *rdp_op_capture(rdp_capture *capture)
-{
-    rdp_capture *previous = current_capture;
-    current_capture = capture;
-    return previous;
-}
-
-static __attribute__((cold, noinline)) void report(const redop_op *op, int status)
-{
-    if (current_capture && current_capture->op == op)
-        current_capture->status = status;
-    else
-        rdp_raise(status);
-}
-
 static void called_by_mpi(void *in, void *inout, void *length, void *type, void *context)
 {
     call_length count = *(const call_length *)length;
@@ -44,7 +27,7 @@ static void called_by_mpi(void *in, void *inout, void *length, void *type, void 
         return;
     int status = rdp_op_apply(context, in, inout, (size_t)count, *(const MPI_Datatype *)type);
     if (status)
-        report(context, status);
+        rdp_raise(status);
 }
 
 static int bind_trampoline(rdp_trampoline *trampoline)

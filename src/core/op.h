@@ -6,6 +6,7 @@
 #include "core/list.h"
 #include "trampoline.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 /* Where an op combines. The tables are in src/devices. */
@@ -35,7 +36,8 @@ struct redop_op {
     rdp_link link;
     redop_op *next_in_bucket;
     MPI_Fint index;
-    bool ended; /* MPI_Finalize has released all but this struct */
+    atomic_int holds; /* owners besides the first */
+    bool ended;       /* MPI_Finalize has released all but this struct */
 };
 
 /* Makes an op, and its MPI_Op unless it wraps one. model has the fields above the trampoline, and
@@ -63,16 +65,5 @@ static inline int rdp_op_apply(const redop_op *op, const void *in, void *inout, 
     return op->device ? op->device->apply(op, in, inout, count, type)
                       : rdp_op_call(op, in, inout, count, type);
 }
-
-/* While one of redop's collectives runs the MPI's own, this op's failures are kept here for it to
- * return, in place of going to the error handler. Open MPI and MPICH run a blocking collective's op
- * on the calling thread. */
-typedef struct rdp_capture {
-    const redop_op *op;
-    int status;
-} rdp_capture;
-
-/* Sets this thread's capture, or NULL for none, and returns the one before. */
-rdp_capture *rdp_op_capture(rdp_capture *capture);
 
 #endif

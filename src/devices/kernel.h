@@ -27,6 +27,9 @@ static inline bool rdp_kernel_by_value(const rdp_kernel *kernel)
     return kernel->descriptor.form == REDOP_FORM_VALUE_;
 }
 
+/* The REDOP_SCALAR_*_ kind of a whole element. */
+int rdp_kernel_scalar(const rdp_kernel *kernel);
+
 /* REDOP_ERR_TYPE unless the kernel op takes type. */
 int rdp_kernel_check_type(const redop_op *op, MPI_Datatype type, rdp_margins *margins);
 

@@ -64,7 +64,7 @@ bool rdp_buffers_are_usable(const rdp_record *record, const rdp_reduction *call,
            (call->send != call->recv || mpi_allows_alias(call));
 }
 
-int rdp_run_method(rdp_context *context, const rdp_reduction *call, const void *method)
+int rdp_run_method(rdp_team *context, const rdp_reduction *call, const void *method)
 {
     return rdp_engine_run(context, call, method);
 }
@@ -111,9 +111,8 @@ static int copy_in(span *data, char **buffer)
     return MPI_SUCCESS;
 }
 
-static __attribute__((noinline)) int run_on_copies(rdp_context *context, rdp_reduction call,
-                                                   span in, span out, rdp_run_fn *run,
-                                                   const void *data)
+static __attribute__((noinline)) int run_on_copies(rdp_team *context, rdp_reduction call, span in,
+                                                   span out, rdp_run_fn *run, const void *data)
 {
     char *send = (char *)call.send, *recv = call.recv;
     int failure = in.on_device || overlap(&in, &out) ? copy_in(&in, &send) : MPI_SUCCESS;

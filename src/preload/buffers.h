@@ -10,7 +10,7 @@ bool rdp_buffers_are_usable(const rdp_record *record, const rdp_reduction *call,
                             const rdp_layout *layout);
 
 /* Runs a reduction on host buffers whose data does not overlap. Returns an MPI code. */
-typedef int rdp_run_fn(rdp_context *context, const rdp_reduction *call, const void *data);
+typedef int rdp_run_fn(rdp_team *context, const rdp_reduction *call, const void *data);
 
 /* Calls run, with host copies of the buffers that need them. With may_overlap, run reads all of its
  * input before it writes. */
@@ -18,12 +18,6 @@ int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const r
                     bool may_overlap, rdp_run_fn *run, const void *data);
 
 /* An rdp_run_fn whose data is an rdp_method. */
-int rdp_run_method(rdp_context *context, const rdp_reduction *call, const void *method);
-
-/* buffer + offset, where buffer may be MPI_BOTTOM and the sum may lie outside its object. */
-static inline char *rdp_displace(const void *buffer, ptrdiff_t offset)
-{
-    return (char *)((uintptr_t)buffer + (uintptr_t)offset); /* NOLINT(performance-no-int-to-ptr) */
-}
+int rdp_run_method(rdp_team *context, const rdp_reduction *call, const void *method);
 
 #endif

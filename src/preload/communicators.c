@@ -111,7 +111,7 @@ int rdp_record_find(MPI_Comm comm, rdp_record **found)
 /* The context is an attribute too, and the newest goes first. So a second one, set after it, tells
  * the record in time for the program's callbacks that run between the context's and the record's.
  */
-void rdp_record_adopt(rdp_record *record, rdp_context *context)
+void rdp_record_adopt(rdp_record *record, rdp_team *context)
 {
     record->context = context;
     if (make_key(&context_key, on_context_end) == MPI_SUCCESS)

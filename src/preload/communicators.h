@@ -17,9 +17,9 @@ typedef struct rdp_record {
     bool host_only;         /* the program has promised so */
     int rank, size;
     uint64_t credit; /* towards a context, and the same on every rank */
-    rdp_context *context;
+    rdp_team *context;
     struct rdp_record *next_spare;
-    rdp_plans plans;
+    rdp_pairings plans;
 } rdp_record;
 
 /* A cache in front of the communicators' attributes. Records are reused but never freed, so an
@@ -44,7 +44,7 @@ static inline rdp_record *rdp_record_recall(MPI_Comm comm)
 int rdp_record_find(MPI_Comm comm, rdp_record **found);
 
 /* Gives the record its communicator's context, for as long as that lasts. */
-void rdp_record_adopt(rdp_record *record, rdp_context *context);
+void rdp_record_adopt(rdp_record *record, rdp_team *context);
 
 /* Between these two, the calling thread finds no record for comm. The program's attribute callbacks
  * may reduce on a communicator whose attributes are half gone, and one set then is never deleted.

@@ -13,8 +13,11 @@ bool rdp_is_builtin(MPI_Op op)
 
 static void describe_element(rdp_method *method, MPI_Datatype type)
 {
-    if (rdp_element_of("", &method->op, type, &method->element))
+    if (rdp_element_of("", &method->op, type, &method->element) ||
+        (method->op.wraps && !method->element.loop))
         method->element.size = 0;
+    /* The datatype outlives the method, and keeps its map. */
+    rdp_element_release(&method->element);
 }
 
 void rdp_method_of_builtin(rdp_method *method, MPI_Op op, MPI_Datatype type)
@@ -40,31 +43,27 @@ void rdp_method_of_type(rdp_method *method, redop_fn *fn, void *data, bool commu
     describe_element(method, type);
 }
 
-int rdp_engine_start(MPI_Comm comm, rdp_context **context)
+int rdp_engine_start(MPI_Comm comm, rdp_team **context)
 {
-    rdp_context *made = NULL;
-    int status = rdp_context_create(comm, &made);
-    *context = made && made->fast ? made : NULL;
+    rdp_team *team;
+    int status = rdp_team_adopt(comm, &team);
+    status = rdp_team_prepare(team, comm, status);
+    *context = !status && team->state == RDP_TEAM_READY ? team : NULL;
     return status;
 }
 
-static rdp_call call_of(const rdp_reduction *call, const rdp_method *method)
+static rdp_checked_call call_of(const rdp_reduction *call, const rdp_method *method)
 {
-    return (rdp_call){.collective = call->collective,
-                      .root = call->root,
-                      .send = call->send,
-                      .recv = call->recv,
-                      .count = call->count,
-                      .type = call->type,
-                      .op = &method->op,
-                      .comm = call->comm};
+    return (rdp_checked_call){{call->collective, call->root, call->send, call->recv, call->count,
+                               call->type, &method->op, call->comm, NULL},
+                              method->element,
+                              NULL};
 }
 
-bool rdp_engine_takes(const rdp_context *context, const rdp_reduction *call,
-                      const rdp_method *method)
+bool rdp_engine_takes(const rdp_team *context, const rdp_reduction *call, const rdp_method *method)
 {
-    rdp_call own = call_of(call, method);
-    return rdp_has_fast_path(context, &own, &method->element);
+    rdp_checked_call own = call_of(call, method);
+    return method->element.size > 0 && rdp_suits_engine(context, &own);
 }
 
 /* The MPIs report ranks whose counts differ as a truncated message. */
@@ -75,12 +74,15 @@ static int error_class_of(int status)
                                            : MPI_ERR_OTHER;
 }
 
-int rdp_engine_run(rdp_context *context, const rdp_reduction *call, const rdp_method *method)
+int rdp_engine_run(rdp_team *context, const rdp_reduction *call, const rdp_method *method)
 {
-    rdp_call own = call_of(call, method);
-    int status = rdp_run_fast_path(context, &own, &method->element);
+    rdp_checked_call own = call_of(call, method);
+    int status = rdp_run_blocking(context, &own);
     if (!status)
         return MPI_SUCCESS;
     fprintf(stderr, "redop-preload: %s\n", redop_last_error());
+    /* The engine has raised this one. */
+    if (status == REDOP_ERR_MPI)
+        return MPI_ERR_OTHER;
     return rdp_raise_on(call->comm, error_class_of(status));
 }

@@ -1,8 +1,8 @@
 /* All of the layer's calls into redop's collectives. */
-#ifndef RDP_ENGINE_H
-#define RDP_ENGINE_H
+#ifndef RDP_PRELOAD_ENGINE_H
+#define RDP_PRELOAD_ENGINE_H
 
-#include "coll/context.h"
+#include "coll/dispatch.h"
 #include "preload/reduction.h"
 
 enum { RDP_LARGEST_ELEMENT = RDP_MAX_FAST_ELEMENT };
@@ -25,14 +25,13 @@ void rdp_method_of_type(rdp_method *method, redop_fn *fn, void *data, bool commu
 void rdp_method_of_bytes(rdp_method *method, redop_fn *fn, void *data, bool commutes, size_t bytes);
 
 /* Collective. *context is NULL on every rank or on none. Returns a redop code. */
-int rdp_engine_start(MPI_Comm comm, rdp_context **context);
+int rdp_engine_start(MPI_Comm comm, rdp_team **context);
 
 /* Local, with the same answer on every rank that has the same element. */
-bool rdp_engine_takes(const rdp_context *context, const rdp_reduction *call,
-                      const rdp_method *method);
+bool rdp_engine_takes(const rdp_team *context, const rdp_reduction *call, const rdp_method *method);
 
 /* Collective, on host buffers that do not overlap. Returns an MPI code: a failure has been through
  * the communicator's error handler. */
-int rdp_engine_run(rdp_context *context, const rdp_reduction *call, const rdp_method *method);
+int rdp_engine_run(rdp_team *context, const rdp_reduction *call, const rdp_method *method);
 
 #endif

@@ -1,9 +1,9 @@
 #include "preload/plan.h"
 #include "devices/recipe.h"
 
-rdp_plan *rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type)
+rdp_pairing *rdp_pairing_make(rdp_pairings *plans, MPI_Op op, MPI_Datatype type)
 {
-    rdp_plan *plan = &plans->passing;
+    rdp_pairing *plan = &plans->passing;
     plan->layout.size = 0;
     if (RDP_IS_NULL(type, MPI_DATATYPE_NULL) || RDP_IS_NULL(op, MPI_OP_NULL) || op == MPI_REPLACE ||
         op == MPI_NO_OP)
@@ -12,8 +12,8 @@ rdp_plan *rdp_plan_make(rdp_plans *plans, MPI_Op op, MPI_Datatype type)
     bool predefined = rdp_combiner_is_predefined(rdp_combiner_of(type));
     if (predefined) {
         plan = &plans->remembered[plans->next];
-        plans->next = (plans->next + 1) % RDP_PLAN_COUNT;
-        plans->known += plans->known < RDP_PLAN_COUNT;
+        plans->next = (plans->next + 1) % RDP_PAIRING_COUNT;
+        plans->known += plans->known < RDP_PAIRING_COUNT;
     } else if (builtin) {
         return plan;
     }

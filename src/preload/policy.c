@@ -47,7 +47,7 @@ static bool all_are_willing(rdp_record *record)
 
 void rdp_promote(rdp_record *record)
 {
-    rdp_context *context = NULL;
+    rdp_team *context = NULL;
     if (lies_in_world(record->comm, record->size) && all_are_willing(record) &&
         rdp_engine_start(record->comm, &context))
         rdp_warn(redop_last_error());

@@ -2,7 +2,7 @@
 #ifndef RDP_REDUCTION_H
 #define RDP_REDUCTION_H
 
-#include "coll/call.h"
+#include "coll/engine/call.h"
 #include "preload/names.h"
 
 typedef struct rdp_reduction {

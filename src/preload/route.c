@@ -8,7 +8,7 @@
 
 typedef struct choice {
     rdp_path path;
-    const rdp_plan *plan;
+    const rdp_pairing *plan;
     size_t input_bytes; /* of data, without holes */
 } choice;
 
@@ -22,9 +22,9 @@ static choice choose(const rdp_reduction *call, rdp_record *record)
         return made;
     if (rdp_count_small_call(record, call->count, call->op))
         return (choice){.path = RDP_PATH_YOUNG};
-    made.plan = rdp_plan_recall(&record->plans, call->op, call->type);
+    made.plan = rdp_pairing_recall(&record->plans, call->op, call->type);
     if (!made.plan)
-        made.plan = rdp_plan_make(&record->plans, call->op, call->type);
+        made.plan = rdp_pairing_make(&record->plans, call->op, call->type);
     size_t row;
     if (made.plan->layout.size == 0 || call->root < 0 || call->root >= record->size ||
         __builtin_mul_overflow(made.plan->layout.size, rdp_input_blocks(call, record->size),
@@ -42,7 +42,7 @@ static choice choose(const rdp_reduction *call, rdp_record *record)
  * all. hold is NULL for a built-in op. */
 static int take(const rdp_reduction *call, rdp_record *record, choice *made, const rdp_hold *hold)
 {
-    const rdp_plan *plan = made->plan;
+    const rdp_pairing *plan = made->plan;
     if (!record->context)
         rdp_promote(record);
     if (record->refused)

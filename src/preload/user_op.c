@@ -87,7 +87,7 @@ static int try_either_way(const rdp_record *record, const rdp_reduction *call,
     return rdp_run_whole(record, call, op);
 }
 
-int rdp_try_user_op(const rdp_record *record, const rdp_reduction *call, const rdp_plan *plan,
+int rdp_try_user_op(const rdp_record *record, const rdp_reduction *call, const rdp_pairing *plan,
                     bool is_redops, size_t bytes, bool *taken)
 {
     *taken = false;

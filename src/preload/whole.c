@@ -81,7 +81,7 @@ typedef struct setting {
     bool has_result;
 } setting;
 
-static int run_packed(rdp_context *context, const rdp_reduction *call, const rdp_method *method,
+static int run_packed(rdp_team *context, const rdp_reduction *call, const rdp_method *method,
                       const job *work, bool has_result)
 {
     _Alignas(ALIGNMENT) char short_room[SHORT_BYTES];
@@ -100,7 +100,7 @@ static int run_packed(rdp_context *context, const rdp_reduction *call, const rdp
     return code;
 }
 
-static int run(rdp_context *context, const rdp_reduction *call, const void *data)
+static int run(rdp_team *context, const rdp_reduction *call, const void *data)
 {
     const setting *given = data;
     job work; /* An initialiser would clear the room. */

@@ -39,8 +39,9 @@ static bool try_fault(struct fault fault, enum collective collective, int count,
     EXPECT_OK(redop_create(add_or_fail, &fault, NULL, REDOP_COMMUTES, &op));
     int status = trial_call(collective, send, recv, count, type, op, 0, comm);
     bool right = true;
-    for (int i = 0; i < count * fault.stride && (collective != REDUCE || world_rank == 0); i++)
-        right = right && recv[i] == world_size * (world_size + 1) / 2;
+    struct share share = trial_share(collective, (size_t)count, 0, comm);
+    for (size_t i = 0; i < share.outputs * (size_t)fault.stride; i++)
+        right = right && recv[i] == share.ranks * (share.ranks + 1) / 2;
     EXPECT(right || status == REDOP_ERR_OP, "a wrong result came back quietly");
     if (fault.happened)
         EXPECT_ERROR(status, REDOP_ERR_OP, "out of luck");
@@ -60,12 +61,15 @@ TEST(a_failing_op_hangs_nobody_and_spoils_nothing_quietly)
     for (const char *const *path = every_path; *path; path++) {
         MPI_Comm comm = comm_with(MPI_COMM_WORLD, *path);
         int failures = 0;
-        for (int i = 0; i < 6 * world_size; i++) {
-            enum collective collective = i / world_size % COLLECTIVE_COUNT;
-            bool is_long = i >= 3 * world_size;
+        /* Every rank fails in the first three collectives, and one in each of the others. */
+        int tries = UNEVEN_SCATTER * world_size + COLLECTIVE_COUNT - UNEVEN_SCATTER;
+        for (int i = 0; i < 2 * tries; i++) {
+            int turn = i % tries, beyond = turn - UNEVEN_SCATTER * world_size;
+            enum collective collective = beyond < 0 ? turn / world_size : UNEVEN_SCATTER + beyond;
+            bool is_long = i >= tries;
             /* The largest elements have no fast path. */
             int stride = is_long && harness_random(&seed) % 4 == 0 ? 16400 : 1;
-            int count = is_long ? COUNT / stride / (collective == SCATTER ? world_size : 1) : 9;
+            int count = is_long ? COUNT / stride / (is_scatter(collective) ? world_size : 1) : 9;
             int countdown = is_long && stride == 1 ? (int)(harness_random(&seed) % 6) : 0;
             int *send = harness_random(&seed) % 3 ? ordinary : shared;
             struct fault fault = {world_rank == i % world_size ? countdown : -1, false, stride};
@@ -125,6 +129,16 @@ TEST(bad_arguments_are_refused_without_communication)
     if (world_size > 1)
         EXPECT_ERROR(redop_reduce(MPI_IN_PLACE, recv, 4, type, op, 1, world), REDOP_ERR_ARG,
                      "MPI_IN_PLACE");
+    MPI_Count counts[16] = {-2};
+    EXPECT_ERROR(redop_reduce_scatter(send, recv, counts, type, op, world), REDOP_ERR_ARG,
+                 "counts[0] is -2");
+    EXPECT_ERROR(redop_reduce_scatter(send, recv, NULL, type, op, world), REDOP_ERR_ARG,
+                 "counts is NULL");
+    counts[0] = INT64_MAX;
+    EXPECT_ERROR(redop_reduce_scatter(send, recv, counts, type, op, world), REDOP_ERR_LIMIT,
+                 "count");
+    EXPECT_ERROR(redop_scan(send, NULL, 4, type, op, world), REDOP_ERR_ARG,
+                 "redop_scan: recv is NULL");
     EXPECT_ERROR(redop_reduce_local(NULL, recv, 4, type, op), REDOP_ERR_ARG, "in is NULL");
     EXPECT_ERROR(redop_reduce_local(send, recv, -4, type, op), REDOP_ERR_ARG, "count");
     EXPECT_ERROR(redop_wrap(MPI_OP_NULL, &builtin), REDOP_ERR_ARG, "MPI_OP_NULL");
@@ -193,14 +207,4 @@ TEST(a_setting_that_is_bad_or_differs_fails_on_every_rank)
     ck_assert_uint_eq(value, world_size);
     trial_free_op(op);
     MPI_Comm_free(&comm);
-}
-
-TEST(an_impossible_allocation_fails_on_every_rank)
-{
-    void *memory = &memory;
-    for (size_t bytes = SIZE_MAX; bytes >> 46; bytes >>= 17) {
-        EXPECT_ERROR(redop_alloc(world_rank == 0 ? bytes : 64, MPI_COMM_WORLD, &memory),
-                     REDOP_ERR_NO_MEMORY, "redop_alloc");
-        ck_assert(memory == &memory);
-    }
 }

@@ -40,18 +40,10 @@ test('coll-endurance', launch, suite: ['coll', 'unsanitized'], timeout: 240, is_
 test('coll-traffic', launch, suite: ['coll', 'once'], timeout: 240,
      args: ['32', executable('traffic', 'traffic.c', dependencies: trial_dep)])
 
-if not sanitized and cc.has_multi_link_arguments('-fsanitize=thread')
-  flag_sources = ['flags.c', '../../src/core/error.c', '../../src/core/objects.c']
-  foreach name : ['courier', 'fold', 'idle', 'model', 'node', 'node_in_place', 'node_slices',
-                  'node_tree', 'ring']
-    flag_sources += '../../src/coll/@0@.c'.format(name)
-  endforeach
-  # ThreadSanitizer cannot map its shadow memory under wide address randomisation.
-  test('coll-flags', find_program('setarch'), suite: ['coll', 'once'], timeout: 240,
-       args: ['-R', executable('flags', flag_sources, include_directories: private_include,
-                               c_args: ['-fsanitize=thread', '-DREDOP_NO_LINK_CHECK'],
-                               link_args: '-fsanitize=thread',
-                               dependencies: [mpi_dep, threads_dep, dl_dep])])
-endif
-
-
+coll_requests = executable('requests', 'requests.c', 'mismatch.c', dependencies: trial_dep)
+foreach ranks, threads : {'2': {}, '5': {'TEST_THREADS': '1'}}
+  test('coll-requests-' + ranks, launch, args: [ranks, coll_requests], suite: 'coll', timeout: 240,
+       env: threads)
+endforeach
+test('coll-communicators', launch, suite: 'coll', timeout: 240,
+     args: ['4', executable('communicators', 'communicators.c', 'threads.c', dependencies: trial_dep)])

@@ -57,7 +57,7 @@ static void run_layout(uint64_t *shared, uint64_t *own, int ranks, const char *s
     if (part == MPI_COMM_NULL)
         return;
     MPI_Comm comm = comm_with(part, settings);
-    for (int i = 0; i < 14; i++)
+    for (int i = 0; i < 24; i++)
         random_trial(&seed, own, comm, memory);
     MPI_Comm_free(&comm);
     MPI_Comm_free(&part);
@@ -66,7 +66,7 @@ static void run_layout(uint64_t *shared, uint64_t *own, int ranks, const char *s
 TEST(random_reductions_equal_a_serial_fold)
 {
     static const char *const node[] = {"auto", "tree", "chain", "exchange", "slices"};
-    static const char *const network[] = {"auto", "tree", "halving"};
+    static const char *const network[] = {"auto", "tree", "halving", "chain"};
     uint64_t shared = setting("TEST_SEED", 1), own = shared + 1000 * (uint64_t)(world_rank + 1);
     char *memory[2];
     for (int i = 0; i < 2; i++)
@@ -78,13 +78,13 @@ TEST(random_reductions_equal_a_serial_fold)
     for (uint64_t round = 0; round < rounds; round++) {
         int ranks = 1 + (int)(round % (uint64_t)world_size);
         size_t node_size = below(&shared, 3) ? 1 + below(&shared, 4) : 99;
-        size_t choice = below(&shared, 30);
+        size_t choice = below(&shared, 120);
         char settings[160];
         snprintf(settings, sizeof settings,
                  "REDOP_NODE_SIZE=%zu REDOP_NODE_PLACEMENT=%s REDOP_NODE_ALGORITHM=%s "
                  "REDOP_NETWORK_ALGORITHM=%s",
                  node_size, choice % 2 ? "block" : "round-robin", node[choice % 5],
-                 network[choice % 3]);
+                 network[choice / 30]);
         run_layout(&shared, &own, ranks, settings, memory);
     }
     for (int i = 0; i < 2; i++)

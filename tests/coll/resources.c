@@ -5,39 +5,19 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-/* What REDOP_VERBOSE says of a trial on rank 0 has these words in it. */
-static void expect_way(const struct trial *trial, MPI_Comm comm, const char *words)
-{
-    FILE *log = tmpfile();
-    int saved = dup(STDERR_FILENO);
-    ck_assert(log && dup2(fileno(log), STDERR_FILENO) >= 0);
-    trial_run(trial, comm);
-    dup2(saved, STDERR_FILENO);
-    close(saved);
-    char line[256] = "";
-    rewind(log);
-    bool spoke = fgets(line, sizeof line, log) != NULL;
-    fclose(log);
-    int rank;
-    MPI_Comm_rank(comm, &rank);
-    EXPECT(rank == 0 ? strstr(line, words) != NULL : !spoke, "\"%s\" lacks \"%s\"", line, words);
-}
-
-/* Bytes of shared memory that redop maps. Its files have no names. */
-static size_t mapped_bytes(void)
+/* This process's share of redop's shared memory. */
+static size_t shared_bytes(void)
 {
     size_t total = 0;
     char line[512];
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (maps && fgets(line, sizeof line, maps)) {
-        char *end;
-        size_t start = strtoul(line, &end, 16);
-        if (strstr(line, "/dev/shm/#") || strstr(line, "/dev/shm/redop")) {
-            EXPECT(strstr(line, "(deleted)"), "a killed job would leave this file: %s", line);
-            total += strtoul(end + 1, NULL, 16) - start;
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    for (bool is_ours = false; maps && fgets(line, sizeof line, maps);) {
+        if (strchr(line, '-') && !strstr(line, "kB") && !strstr(line, "VmFlags")) {
+            is_ours = strstr(line, "memfd:redop") != NULL;
+        } else if (is_ours && strncmp(line, "Pss:", 4) == 0) {
+            total += 1024 * strtoul(line + 4, NULL, 10);
         }
     }
     if (maps)
@@ -66,7 +46,7 @@ TEST(shared_buffers_are_read_in_place_and_outlive_their_communicator)
 {
     struct trial trial = {.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 5000};
     MPI_Comm maker, comm = comm_with(MPI_COMM_WORLD, "REDOP_VERBOSE=1");
-    size_t before = mapped_bytes(), bytes = trial_bytes(&trial, world_size);
+    size_t bytes = trial_bytes(&trial, world_size);
     MPI_Comm_dup(MPI_COMM_WORLD, &maker);
     char *empty;
     EXPECT_OK(redop_alloc(0, maker, &empty));
@@ -87,52 +67,59 @@ TEST(shared_buffers_are_read_in_place_and_outlive_their_communicator)
     EXPECT_OK(redop_dealloc(trial.recv_memory));
     EXPECT_OK(redop_dealloc(empty));
 
-    /* Buffers that only some of the ranks map are treated as ordinary ones. */
+    /* The communicator of an allocation does not limit who may read it. */
     MPI_Comm_split(MPI_COMM_WORLD, world_rank == 0, 0, &maker);
     EXPECT_OK(redop_alloc(2 * bytes, maker, &trial.send_memory));
     trial.recv_memory = trial.send_memory + bytes;
-    trial_run(&trial, comm);
+    trial.count--;
+    expect_way(&trial, comm, "in place");
     EXPECT_OK(redop_dealloc(trial.send_memory));
     MPI_Barrier(comm);
     EXPECT_OK(redop_alloc(1, MPI_COMM_SELF, &empty));
     EXPECT_OK(redop_dealloc(empty));
-    ck_assert_uint_eq(mapped_bytes(), before);
     MPI_Comm_free(&maker);
     MPI_Comm_free(&comm);
 }
 
-TEST(without_shared_memory_all_ranks_use_messages)
+TEST(a_communicator_takes_little_shared_memory_until_long_vectors_come)
 {
-    MPI_Comm comm;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    /* A limit on file sizes stands for a small /dev/shm. */
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max});
-    setenv("REDOP_VERBOSE", "1", 1);
-    struct trial trial = {.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 5000};
-    EXPECT_OK(redop_alloc(2 << 20, comm, &trial.send_memory));
-    expect_way(&trial, comm, "network");
-    unsetenv("REDOP_VERBOSE");
-    setrlimit(RLIMIT_FSIZE, &usual);
-    EXPECT_OK(redop_dealloc(trial.send_memory));
-    MPI_Comm_free(&comm);
+    enum { COMMS = 200 };
+    MPI_Comm comms[COMMS];
+    long grown = -(long)shared_bytes();
+    for (int i = 0; i < COMMS; i++) {
+        comms[i] = comm_with(MPI_COMM_WORLD, "");
+        trial_run(&(struct trial){.collective = ALLREDUCE, .count = 500}, comms[i]);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    grown += (long)shared_bytes();
+    MPI_Allreduce(MPI_IN_PLACE, &grown, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT(grown > 0 && grown <= (32L << 10) * COMMS * world_size, "%ld bytes", grown);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&comms[i]);
+}
+
+static size_t bytes_in_use(void)
+{
+    malloc_trim(0);
+    return harness_resident_bytes();
 }
 
 TEST(scratch_memory_is_bounded)
 {
-    /* The first run lets the MPI grow its own pools. */
+    /* The first run lets the MPI grow its own pools. A neighbour's ring is resident here too. */
     struct trial trial = {.collective = ALLREDUCE, .count = 2 << 20};
     MPI_Comm comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
+    trial.send_memory = calloc(2, trial_bytes(&trial, 1));
+    trial.recv_memory = trial.send_memory + trial_bytes(&trial, 1);
     trial_run(&trial, comm);
     MPI_Comm_free(&comm);
-    size_t heap = mallinfo2().uordblks + mallinfo2().hblkhd, mapped = mapped_bytes();
     comm = comm_with(MPI_COMM_WORLD, "REDOP_NODE_SIZE=2");
     trial_run(&trial, comm);
-    size_t own = mallinfo2().uordblks + mallinfo2().hblkhd - heap + (mapped_bytes() - mapped) / 2;
-    EXPECT((ptrdiff_t)own <= 4 << 20, "%zu bytes of scratch", own);
+    size_t with = bytes_in_use();
     MPI_Comm_free(&comm);
-    ck_assert_uint_eq(mapped_bytes(), mapped);
+    ptrdiff_t own = (ptrdiff_t)(with - bytes_in_use());
+    EXPECT(own <= 3 << 20, "%td bytes of scratch beside the rings", own);
+    free(trial.send_memory);
 }
 
 TEST(a_peer_blocked_in_a_large_send_gets_through)
@@ -186,29 +173,6 @@ TEST(threads_reduce_on_different_communicators)
     /* In another order on each rank, and the last is left to MPI_Finalize. */
     for (int i = 0; i < THREADS - 1; i++)
         MPI_Comm_free(&comms[(i + world_rank) % (THREADS - 1)]);
-}
-
-TEST(running_out_of_communicators_falls_back)
-{
-#ifdef MPICH_VERSION
-    static MPI_Comm hoard[4096];
-    MPI_Comm comm;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    int count = 0;
-    while (count < 4096 && MPI_Comm_dup(MPI_COMM_SELF, &hoard[count]) == MPI_SUCCESS)
-        count++;
-    setenv("REDOP_VERBOSE", "1", 1);
-    expect_way(&(struct trial){.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 9}, comm,
-               count < 4096 ? "the MPI's own" : "node");
-    unsetenv("REDOP_VERBOSE");
-    while (count > 0)
-        MPI_Comm_free(&hoard[--count]);
-    MPI_Comm_free(&comm);
-#else
-    if (world_rank == 0)
-        puts("skipped: only MPICH has so few communicators that a test can use them up");
-#endif
 }
 
 /* Meant for a /dev/shm of 64 MiB, which these rings would fill. */

@@ -48,7 +48,9 @@ static void spread(const struct shape *shape, const uint32_t *dense, size_t coun
 static void try_shape(struct shape *shape, enum collective collective, size_t count, bool in_place,
                       MPI_Comm comm)
 {
-    size_t inputs = count * (size_t)(collective == SCATTER ? world_size : 1);
+    int root = world_size - 1;
+    struct share share = trial_share(collective, count, root, comm);
+    size_t inputs = share.inputs;
     size_t words = inputs * (size_t)shape->stride + 16;
     uint32_t *send = malloc(16 * words), *recv = send + words, *expected = recv + words;
     uint32_t *dense = expected + words;
@@ -58,9 +60,7 @@ static void try_shape(struct shape *shape, enum collective collective, size_t co
         recv[i] = HOLE;
         dense[i] = trial_input(7, world_rank, i);
     }
-    int root = world_size - 1;
-    bool has_result = collective != REDUCE || world_rank == root;
-    in_place = in_place && has_result;
+    in_place = in_place && share.may_be_in_place;
     spread(shape, dense, inputs, in_place ? recv : send);
     memcpy(expected, recv, 4 * words);
 
@@ -69,13 +69,10 @@ static void try_shape(struct shape *shape, enum collective collective, size_t co
     EXPECT_OK(redop_create(compose_shaped, shape, NULL, 0, &op));
     EXPECT_OK(trial_call(collective, in_place ? MPI_IN_PLACE : send, recv, (MPI_Count)count, type,
                          op, root, comm));
-    if (has_result) {
-        trial_reference(AFFINE_CLOSURE, 7, world_size,
-                        collective == SCATTER ? 2 * count * (size_t)world_rank : 0, 2 * count,
-                        dense);
-        spread(shape, dense, count, expected);
-    }
-    size_t defined = in_place && collective == SCATTER ? count * (size_t)shape->stride : words;
+    trial_reference(AFFINE_CLOSURE, 7, share.ranks, 2 * share.first, 2 * share.outputs, dense);
+    spread(shape, dense, share.outputs, expected);
+    size_t defined =
+        in_place && is_scatter(collective) ? share.outputs * (size_t)shape->stride : words;
     EXPECT(memcmp(recv, expected, 4 * defined) == 0,
            "wrong data or hole: first %d, stride %d, collective %d, count %zu, in place %d",
            shape->first, shape->stride, collective, count, in_place);
@@ -356,5 +353,61 @@ TEST(built_in_ops_agree_with_the_mpi)
         MPI_Allreduce(&send, &theirs, COUNT, types[i % 4], ops[i / 4], MPI_COMM_WORLD);
         ck_assert_mem_eq(ours.longs, theirs.longs, sizeof ours.longs);
         redop_free(&op);
+    }
+}
+
+/* Rows of five sums and a maximum, which only works on a whole buffer. */
+static void combine_rows(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    int *a = in, *b = inout;
+    for (int i = 0; i < *count; i++)
+        b[i] = i % 6 < 5 ? a[i] + b[i] : a[i] > b[i] ? a[i] : b[i];
+}
+
+TEST(a_wrapped_op_gets_whole_buffers)
+{
+    enum { MOST = 6 << 12 };
+    static int ones[MOST], result[MOST];
+    for (int i = 0; i < MOST; i++)
+        ones[i] = 1;
+    MPI_Op user;
+    MPI_Op_create(combine_rows, 1, &user);
+    redop_op *op;
+    EXPECT_OK(redop_wrap(user, &op));
+    for (int count = 6; count <= MOST; count *= 4) {
+        EXPECT_OK(trial_call(count % 5 == 1 ? IALLREDUCE : ALLREDUCE, ones, result, count, MPI_INT,
+                             op, 0, MPI_COMM_WORLD));
+        for (int i = 0; i < count; i++)
+            EXPECT(result[i] == (i % 6 < 5 ? world_size : 1), "%d ints: wrong at %d", count, i);
+    }
+    redop_free(&op);
+    MPI_Op_free(&user);
+}
+
+static int need_padding(const void *in, void *inout, size_t count, MPI_Datatype type, void *bytes)
+{
+    (void)type;
+    memcpy(inout, in, count * *(size_t *)bytes);
+    return 0;
+}
+
+/* AddressSanitizer sees an operand that ends with its last field. */
+TEST(a_closure_may_assign_whole_structs)
+{
+    for (int pairs = 1; pairs < 10000; pairs *= 5000) {
+        size_t bytes = 16 * (size_t)pairs;
+        MPI_Datatype type;
+        MPI_Type_contiguous(pairs, MPI_DOUBLE_INT, &type);
+        MPI_Type_commit(&type);
+        char *buffer = memset(malloc(bytes), 1 + world_rank, bytes);
+        redop_op *op;
+        EXPECT_OK(redop_create(need_padding, &bytes, NULL, 0, &op));
+        EXPECT_OK(redop_allreduce(MPI_IN_PLACE, buffer, 1, type, op, MPI_COMM_WORLD));
+        for (size_t i = 0; i < bytes; i++)
+            EXPECT(buffer[i] == (i % 16 < 12 ? 1 : 1 + world_rank), "byte %zu", i);
+        redop_free(&op);
+        free(buffer);
+        MPI_Type_free(&type);
     }
 }

@@ -4,22 +4,21 @@
 
 #include <stdio.h>
 
-enum { MESSAGES, SENT, RECEIVED, COUNTERS };
-static long counted[COUNTERS];
+enum { TRANSFERS, SENT, RECEIVED, COUNTERS };
+static long counted[COUNTERS], sent_to[32];
 
 int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
-    counted[MESSAGES]++;
-    counted[SENT] += count;
+    /* An envelope of two words opens each transfer, with its data or before it. */
+    static bool data_is_next;
+    bool is_envelope = !data_is_next;
+    data_is_next = is_envelope && ((const uint64_t *)buffer)[1] != 0;
+    int bytes = count - (is_envelope ? 16 : 0);
+    counted[TRANSFERS] += is_envelope;
+    counted[SENT] += bytes;
+    sent_to[to] += bytes;
     return PMPI_Isend(buffer, count, type, to, tag, comm, request);
-}
-
-int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
-              MPI_Request *request)
-{
-    counted[RECEIVED] += count;
-    return PMPI_Irecv(buffer, count, type, from, tag, comm, request);
 }
 
 struct traffic {
@@ -29,18 +28,20 @@ struct traffic {
 static struct traffic measure(enum collective collective, long bytes, MPI_Comm comm, int ranks)
 {
     memset(counted, 0, sizeof counted);
+    memset(sent_to, 0, sizeof sent_to);
     trial_run(&(struct trial){.collective = collective,
                               .op = AFFINE_KERNEL,
                               .count = (size_t)bytes / 8,
                               .root = ranks / 3},
               comm);
     struct traffic traffic;
+    MPI_Reduce_scatter_block(sent_to, &counted[RECEIVED], 1, MPI_LONG, MPI_SUM, comm);
     MPI_Allreduce(counted, traffic.most, COUNTERS, MPI_LONG, MPI_MAX, comm);
     MPI_Allreduce(counted, traffic.all, COUNTERS, MPI_LONG, MPI_SUM, comm);
     if (world_rank == 0)
-        printf("%2d nodes, %-9s of %6ld B: a rank sends at most %2ld messages and %.3f vectors, "
+        printf("%2d nodes, %-9s of %6ld B: a rank sends at most %2ld times and %.3f vectors, "
                "and receives %.3f\n",
-               ranks, collective == REDUCE ? "reduce" : "allreduce", bytes, traffic.most[MESSAGES],
+               ranks, collective == REDUCE ? "reduce" : "allreduce", bytes, traffic.most[TRANSFERS],
                (double)traffic.most[SENT] / (double)bytes,
                (double)traffic.most[RECEIVED] / (double)bytes);
     return traffic;
@@ -54,16 +55,16 @@ static void check_traffic(MPI_Comm comm, int ranks)
     bool even = 1 << levels == ranks;
 
     struct traffic tree = measure(REDUCE, 8, comm, ranks);
-    ck_assert_int_eq(tree.all[MESSAGES], ranks - 1);
+    ck_assert_int_eq(tree.all[TRANSFERS], ranks - 1);
     ck_assert_int_le(tree.most[RECEIVED], 8 * levels);
 
     struct traffic doubling = measure(ALLREDUCE, 8, comm, ranks);
     ck_assert_int_eq(doubling.most[RECEIVED], 8 * levels);
-    ck_assert(even ? doubling.most[MESSAGES] == levels : doubling.most[MESSAGES] <= 2 * levels);
+    ck_assert(even ? doubling.most[TRANSFERS] == levels : doubling.most[TRANSFERS] <= 2 * levels);
 
     struct traffic halving = measure(ALLREDUCE, n, comm, ranks);
     ck_assert_int_eq(halving.all[SENT], 2 * n * (ranks - 1));
-    ck_assert(even ? halving.most[MESSAGES] == 2 * levels : halving.most[MESSAGES] <= 4 * levels);
+    ck_assert(even ? halving.most[TRANSFERS] == 2 * levels : halving.most[TRANSFERS] <= 4 * levels);
     if (even)
         ck_assert_int_eq(halving.most[SENT], 2 * n * (ranks - 1) / ranks);
     ck_assert_int_le(halving.most[SENT], n * 23 / 10);
@@ -94,10 +95,10 @@ TEST(a_large_node_reduces_in_order)
 {
     for (const char *const *path = every_path; path < every_path + 5; path++) {
         MPI_Comm comm = comm_with(MPI_COMM_WORLD, *path);
-        for (int collective = 0; collective < COLLECTIVE_COUNT; collective++)
+        for (int collective = 0; collective < IREDUCE; collective++)
             trial_run(&(struct trial){.collective = collective,
                                       .op = AFFINE_KERNEL,
-                                      .count = collective == SCATTER ? 300 : 3000,
+                                      .count = is_scatter(collective) ? 300 : 3000,
                                       .root = world_size * 2 / 3},
                       comm);
         MPI_Comm_free(&comm);

@@ -3,6 +3,7 @@
 #include <redop/kernel.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 REDOP_KERNEL(
     sum, typedef uint32_t sum_elem; typedef void sum_state;
@@ -57,6 +58,8 @@ static int compose(const void *in, void *inout, size_t count, MPI_Datatype type,
 static void compose_for_mpi(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     compose(in, inout, (size_t)*count, *type, NULL);
+    /* The MPIs let an op use its input as scratch. */
+    memset(in, 0x77, (size_t)*count * sizeof(affine_elem));
 }
 
 static _Thread_local MPI_Op user_op = MPI_OP_NULL;
@@ -120,29 +123,97 @@ void trial_reference(enum op_kind kind, uint64_t seed, int ranks, size_t first, 
     }
 }
 
+static size_t block_of(enum collective collective, size_t count, int rank)
+{
+    return collective == SCATTER ? count : count * (((size_t)rank + count) % 3) / 2;
+}
+
+struct share trial_share(enum collective collective, size_t count, int root, MPI_Comm comm)
+{
+    int rank, ranks;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
+    struct share share = {count, 0, count, ranks, true};
+    if (collective == REDUCE || collective == IREDUCE || collective == PERSISTENT_REDUCE) {
+        share.may_be_in_place = rank == root;
+        share.outputs = rank == root ? count : 0;
+    } else if (collective == SCAN || collective == EXSCAN) {
+        share.ranks = rank + (collective == SCAN);
+        share.outputs = share.ranks > 0 ? count : 0;
+    } else if (is_scatter(collective)) {
+        share.inputs = 0;
+        for (int each = 0; each < ranks; each++) {
+            share.first = each == rank ? share.inputs : share.first;
+            share.inputs += block_of(collective, count, each);
+        }
+        share.outputs = block_of(collective, count, rank);
+    }
+    return share;
+}
+
+static int scatter_unevenly(const void *send, void *recv, size_t count, MPI_Datatype type,
+                            redop_op *op, MPI_Comm comm)
+{
+    MPI_Count counts[64];
+    for (int rank = 0; rank < 64; rank++)
+        counts[rank] = (MPI_Count)block_of(UNEVEN_SCATTER, count, rank);
+    return redop_reduce_scatter(send, recv, counts, type, op, comm);
+}
+
+static int call_by_request(enum collective collective, const void *send, void *recv,
+                           MPI_Count count, MPI_Datatype type, redop_op *op, int root,
+                           MPI_Comm comm)
+{
+    redop_request *request = NULL;
+    bool persists = collective >= PERSISTENT_REDUCE;
+    int status = collective == IREDUCE || collective == PERSISTENT_REDUCE
+                     ? (persists ? redop_reduce_init : redop_ireduce)(send, recv, count, type, op,
+                                                                      root, comm, &request)
+                     : (persists ? redop_allreduce_init : redop_iallreduce)(send, recv, count, type,
+                                                                            op, comm, &request);
+    if (status)
+        return status;
+    if (persists)
+        EXPECT_OK(redop_start(request));
+    status = redop_wait(&request);
+    EXPECT((request != NULL) == persists, "the wait should free only a nonblocking request");
+    EXPECT_OK(redop_request_free(&request));
+    return status;
+}
+
 int trial_call(enum collective collective, const void *send, void *recv, MPI_Count count,
                MPI_Datatype type, redop_op *op, int root, MPI_Comm comm)
 {
-    if (collective == REDUCE)
+    switch (collective) {
+    case REDUCE:
         return redop_reduce(send, recv, count, type, op, root, comm);
-    if (collective == ALLREDUCE)
+    case ALLREDUCE:
         return redop_allreduce(send, recv, count, type, op, comm);
-    return redop_reduce_scatter_block(send, recv, count, type, op, comm);
+    case SCATTER:
+        return redop_reduce_scatter_block(send, recv, count, type, op, comm);
+    case UNEVEN_SCATTER:
+        return scatter_unevenly(send, recv, (size_t)count, type, op, comm);
+    case SCAN:
+        return redop_scan(send, recv, count, type, op, comm);
+    case EXSCAN:
+        return redop_exscan(send, recv, count, type, op, comm);
+    default:
+        return call_by_request(collective, send, recv, count, type, op, root, comm);
+    }
 }
 
 enum { CANARY_BYTES = 16, CANARY = 0xa5 };
 
-static size_t result_words(const struct trial *trial)
+static size_t element_words(const struct trial *trial)
 {
-    return trial->count * (trial->op < AFFINE_KERNEL            ? 1
-                           : trial->op == AFFINE_POINTER_KERNEL ? 2 * trial->maps
-                                                                : 2);
+    return trial->op < AFFINE_KERNEL ? 1 : trial->op == AFFINE_POINTER_KERNEL ? 2 * trial->maps : 2;
 }
 
 size_t trial_bytes(const struct trial *trial, int ranks)
 {
-    return 4 * result_words(trial) * (size_t)(trial->collective == SCATTER ? ranks : 1) + 64 +
-           CANARY_BYTES;
+    return 4 * trial->count * element_words(trial) *
+               (size_t)(is_scatter(trial->collective) ? ranks : 1) +
+           64 + CANARY_BYTES;
 }
 
 void trial_run(const struct trial *trial, MPI_Comm comm)
@@ -150,10 +221,10 @@ void trial_run(const struct trial *trial, MPI_Comm comm)
     int rank, ranks;
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &ranks);
-    size_t words = result_words(trial), bytes = trial_bytes(trial, ranks);
-    size_t input_words = words * (size_t)(trial->collective == SCATTER ? ranks : 1);
-    bool has_result = trial->collective != REDUCE || rank == trial->root;
-    bool in_place = trial->in_place && has_result;
+    struct share share = trial_share(trial->collective, trial->count, trial->root, comm);
+    size_t words = share.outputs * element_words(trial), bytes = trial_bytes(trial, ranks);
+    size_t input_words = share.inputs * element_words(trial);
+    bool in_place = trial->in_place && share.may_be_in_place, has_result = words > 0;
 
     char *memory = malloc(3 * bytes + 16);
     EXPECT(memory, "no memory");
@@ -171,20 +242,22 @@ void trial_run(const struct trial *trial, MPI_Comm comm)
     MPI_Datatype type;
     redop_op *op = trial_make_op(trial->op, trial->maps, &type);
     EXPECT_OK(trial_call(trial->collective, in_place ? MPI_IN_PLACE : send,
-                         has_result ? recv : NULL, (MPI_Count)trial->count, type, op, trial->root,
-                         comm));
+                         has_result || in_place ? recv : NULL, (MPI_Count)trial->count, type, op,
+                         trial->root, comm));
     EXPECT(in_place || memcmp(send, words_at_hand, 4 * input_words) == 0, "send was written");
     /* A peer that still read this would get a wrong result. */
     memset(send, 0, 4 * input_words);
     trial_free_op(op);
 
     if (has_result) {
-        trial_reference(trial->op, trial->seed, ranks,
-                        trial->collective == SCATTER ? (size_t)rank * words : 0, words,
-                        words_at_hand);
+        trial_reference(trial->op, trial->seed, share.ranks, share.first * element_words(trial),
+                        words, words_at_hand);
         EXPECT(memcmp(recv, words_at_hand, 4 * words) == 0,
                "wrong result: collective %d, op %d, count %zu, root %d, %d ranks, in place %d",
                trial->collective, trial->op, trial->count, trial->root, ranks, in_place);
+    } else if (in_place && trial->collective == EXSCAN) {
+        EXPECT(memcmp(recv, words_at_hand, 4 * input_words) == 0,
+               "the first rank's recv was written");
     }
     for (size_t i = 0; i < CANARY_BYTES; i++)
         EXPECT((unsigned char)recv[recv_bytes + i] == CANARY, "written past the end of recv");
@@ -210,4 +283,21 @@ MPI_Comm comm_with(MPI_Comm comm, const char *settings)
     trial_run(&(struct trial){.collective = ALLREDUCE, .count = 1}, copy);
     apply_settings(settings, false);
     return copy;
+}
+
+void expect_way(const struct trial *trial, MPI_Comm comm, const char *words)
+{
+    FILE *log = tmpfile();
+    int saved = dup(STDERR_FILENO);
+    ck_assert(log && dup2(fileno(log), STDERR_FILENO) >= 0);
+    trial_run(trial, comm);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    char line[256] = "";
+    rewind(log);
+    bool spoke = fgets(line, sizeof line, log) != NULL;
+    fclose(log);
+    int rank;
+    MPI_Comm_rank(comm, &rank);
+    EXPECT(rank == 0 ? strstr(line, words) != NULL : !spoke, "\"%s\" lacks \"%s\"", line, words);
 }

@@ -6,7 +6,33 @@
 
 #include <stdbool.h>
 
-enum collective { REDUCE, ALLREDUCE, SCATTER, COLLECTIVE_COUNT };
+enum collective {
+    REDUCE,
+    ALLREDUCE,
+    SCATTER,
+    UNEVEN_SCATTER, /* no rank gets more than the count, and some get nothing */
+    SCAN,
+    EXSCAN,
+    IREDUCE,
+    IALLREDUCE,
+    PERSISTENT_REDUCE,
+    PERSISTENT_ALLREDUCE,
+    COLLECTIVE_COUNT
+};
+
+static inline bool is_scatter(enum collective collective)
+{
+    return collective == SCATTER || collective == UNEVEN_SCATTER;
+}
+
+/* A rank's result is elements [first, first + outputs) of the inputs of ranks [0, ranks). */
+struct share {
+    size_t inputs, first, outputs;
+    int ranks;
+    bool may_be_in_place;
+};
+
+struct share trial_share(enum collective collective, size_t count, int root, MPI_Comm comm);
 
 /* Every op works on 32-bit words. An affine map is two words, and composing maps does not commute.
  */
@@ -54,6 +80,9 @@ int trial_call(enum collective collective, const void *send, void *recv, MPI_Cou
 
 /* A copy of comm, set up by a first reduction with these variables, as "NAME=value NAME=value". */
 MPI_Comm comm_with(MPI_Comm comm, const char *settings);
+
+/* What REDOP_VERBOSE says of a trial on rank 0 has these words in it. */
+void expect_way(const struct trial *trial, MPI_Comm comm, const char *words);
 
 /* Settings that between them reach every path, ending with NULL. */
 extern const char *const every_path[];

@@ -1,4 +1,4 @@
-"""Includes run one way: preload, fortran, check, ops -> coll -> devices -> core -> trampolines."""
+"""Includes run one way between the folders, as docs/architecture.md shows, and between files."""
 
 import re
 
@@ -6,7 +6,11 @@ from toolbox import ROOT, expect_none
 
 CORE = {"src/core", "trampolines", "include"}
 DEVICES = CORE | {"src/devices"}
-COLL = DEVICES | {"src/coll", "src/devices/cpu"}
+PLAN = {"src/coll/plan"}
+TRANSPORT = PLAN | DEVICES | {"src/coll/transport", "src/memory"}
+TEAM = TRANSPORT | {"src/coll/team"}
+ENGINE = TEAM | {"src/coll/engine", "src/devices/cpu"}
+COLL = ENGINE | {"src/coll"}
 BACK_ENDS = {"src/devices/cpu", "src/devices/cuda", "src/devices/mic"}
 
 # What each folder may include besides its own files.
@@ -18,6 +22,12 @@ ALLOWED = {
     "src/devices/cpu": DEVICES,
     "src/devices/cuda": DEVICES | {"src/devices/cpu"},
     "src/devices/mic": DEVICES | {"src/devices/cpu"},
+    "src/memory": CORE,
+    "src/heap": {"src/memory"},
+    "src/coll/plan": PLAN,
+    "src/coll/transport": TRANSPORT,
+    "src/coll/team": TEAM,
+    "src/coll/engine": ENGINE,
     "src/coll": COLL,
     "src/check": COLL,
     "src/ops": {"include"},

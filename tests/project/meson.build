@@ -16,6 +16,9 @@ checks = {
   'report': ['once', [files('report.py')]],
   'samples': ['once', [files('docs.py'), 'samples', meson.project_build_root(), sample_flags]],
 }
+if get_option('default_library') == 'both'
+  checks += {'calls': ['once', [files('calls.py'), libredop.get_static_lib()]]}
+endif
 foreach name, check : checks
   test('project-' + name, script_python, args: check[1], env: script_env,
        suite: ['project', check[0]], timeout: 120)

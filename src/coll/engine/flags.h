@@ -1,0 +1,45 @@
+/* The engine's looks at its peers' flags. One that keeps finding nothing asks whether the peer
+ * disagrees. From then on every look succeeds, with damage, and the ring is left alone. */
+#ifndef RDP_FLAGS_H
+#define RDP_FLAGS_H
+
+#include "coll/engine/engine.h"
+
+/* A prime, so that each lane has its turn to ask. */
+enum { RDP_MISSES_BEFORE_ASKING = 61 };
+
+int rdp_ask_about_post(rdp_engine *engine, int place, int lane, uint32_t round);
+bool rdp_ask_about_reader(rdp_engine *engine, int place, int lane, uint32_t round, unsigned slots);
+
+/* A post's flags, or -1 if it has not come. */
+static inline int rdp_look_for_post(rdp_engine *engine, int place, int lane, uint32_t round)
+{
+    int flags = engine->is_lost ? RDP_MISMATCHED : rdp_ring_look(engine->ring, place, lane, round);
+    if (flags < 0 && ++engine->misses % RDP_MISSES_BEFORE_ASKING == 0)
+        return rdp_ask_about_post(engine, place, lane, round);
+    return flags;
+}
+
+/* Whether the round's post may be written. */
+static inline bool rdp_look_for_room(rdp_engine *engine, int lane, uint32_t round, unsigned slots)
+{
+    int reader = engine->is_lost ? -1 : rdp_ring_obstacle(engine->ring, lane, round, slots);
+    return reader < 0 || (++engine->misses % RDP_MISSES_BEFORE_ASKING == 0 &&
+                          rdp_ask_about_reader(engine, reader, lane, round, slots));
+}
+
+/* A round in which every rank of the node posts a note of at most RDP_INLINE_BYTES. Call it until
+ * it returns true. Then engine->note_flags has all ranks' flags together. A rank that knows what
+ * will come of the round need not read. */
+bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigned flags,
+                     bool reads);
+
+/* Unless the engine is lost. */
+void rdp_read_note(const rdp_engine *engine, int place, void *note, size_t bytes);
+
+void rdp_end_notes(rdp_engine *engine);
+
+/* This rank is done with the ring, in a call that may have used any lane. */
+void rdp_end_ring_call(rdp_engine *engine);
+
+#endif

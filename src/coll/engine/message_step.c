@@ -1,0 +1,237 @@
+#include "coll/engine/message_step.h"
+#include "coll/engine/value.h"
+
+#include <stdlib.h>
+
+enum { BEGINNING, AWAITING_ENVELOPES, AWAITING_DATA };
+enum { MAX_ROUNDS = 128 };
+
+static size_t round_up(size_t bytes, size_t unit)
+{
+    return rdp_divide_up(bytes, unit) * unit;
+}
+
+static size_t bytes_of(const rdp_engine *engine, const rdp_transfer *transfer)
+{
+    return (transfer->end - transfer->first) * engine->job->shape.size;
+}
+
+/* Nodes count their rounds differently, so a message's are counted from its segment. */
+static uint64_t stamp_of(const rdp_engine *engine, const rdp_lane *lane, int round)
+{
+    return rdp_stamp(engine->first_stamp,
+                     (uint32_t)lane->segment_index * MAX_ROUNDS + (uint32_t)round);
+}
+
+static char *next_in_box(char *data, size_t bytes)
+{
+    return data + round_up(bytes, RDP_BOX_ALIGNMENT) + RDP_BOX_ALIGNMENT;
+}
+
+static char *next_in_inbox(char *data, size_t bytes)
+{
+    return next_in_box(data, rdp_max(bytes, RDP_ENCLOSED_BYTES));
+}
+
+static rdp_envelope *envelope_of(char *data)
+{
+    return (rdp_envelope *)data - 1;
+}
+
+static bool mpi_takes_value(const rdp_engine *engine)
+{
+    return engine->job->combiner.space == RDP_SPACE_HOST || engine->mpi_takes_device_memory;
+}
+
+static bool test(rdp_engine *engine, rdp_batch *batch)
+{
+    int status = REDOP_SUCCESS;
+    bool done = rdp_batch_test(batch, &status);
+    rdp_note(&engine->job->combiner, status);
+    return done;
+}
+
+static void receive(rdp_engine *engine, rdp_lane *lane, int rank, const void *room, size_t bytes)
+{
+    rdp_note(&engine->job->combiner,
+             rdp_batch_receive(&lane->receives, &engine->team->connection.route, lane->index, rank,
+                               (void *)room, bytes));
+}
+
+static void send(rdp_engine *engine, rdp_lane *lane, int rank, const void *data, size_t bytes)
+{
+    rdp_note(&engine->job->combiner, rdp_batch_send(&lane->sends, &engine->team->connection.route,
+                                                    lane->index, rank, data, bytes));
+}
+
+static void receive_envelopes(rdp_engine *engine, rdp_lane *lane)
+{
+    char *data = lane->inbox + RDP_BOX_ALIGNMENT;
+    for (int i = 0; i < lane->step.receive_count; i++) {
+        const rdp_transfer *from = &lane->step.receives[i];
+        *envelope_of(data) = (rdp_envelope){0, 0};
+        receive(engine, lane, from->peer, envelope_of(data),
+                sizeof(rdp_envelope) + RDP_ENCLOSED_BYTES);
+        lane->arrived[i] = data;
+        data = next_in_inbox(data, bytes_of(engine, from));
+    }
+}
+
+/* Whether long data can go straight to its place in `work`, which must then hold nothing of use. */
+static bool lands_in_work(const rdp_engine *engine, const rdp_lane *lane, int index)
+{
+    const rdp_step *step = &lane->step;
+    if (!lane->in_work && engine->job->operands.in_place && lane->works_in_result)
+        return false;
+    const rdp_transfer *from = &step->receives[index];
+    return !step->combines ||
+           (!lane->in_work && engine->plain_in && (index == 0 || !rdp_same_range(from, from - 1)));
+}
+
+static void drain(rdp_engine *engine, rdp_lane *lane, int index, size_t bytes)
+{
+    lane->sinks[index] = bytes <= RDP_NETWORK_SEGMENT_BYTES ? malloc(bytes) : NULL;
+    receive(engine, lane, lane->step.receives[index].peer, lane->sinks[index],
+            lane->sinks[index] ? bytes : 0);
+}
+
+static void open_envelopes(rdp_engine *engine, rdp_lane *lane)
+{
+    rdp_combiner *combiner = &engine->job->combiner;
+    const rdp_step *step = &lane->step;
+    size_t landed = 0;
+    for (int i = 0; i < step->receive_count; i++) {
+        const rdp_transfer *from = &step->receives[i];
+        rdp_envelope envelope = *envelope_of((char *)lane->arrived[i]);
+        size_t bytes = bytes_of(engine, from);
+        if ((envelope.stamp & ~(uint64_t)RDP_STAMP_FLAGS) !=
+            stamp_of(engine, lane, step->receive_round)) {
+            rdp_note(combiner,
+                     RDP_FAIL(REDOP_ERR_MISMATCH,
+                              "%s: rank %d disagrees on the collective, count, datatype "
+                              "or root: REDOP_CHECK=1 says which",
+                              rdp_collective_name(engine->job->shape.collective), from->peer));
+            if (envelope.following)
+                drain(engine, lane, i, envelope.following);
+        } else {
+            combiner->damage |= envelope.stamp & RDP_DAMAGE;
+            if (envelope.following && !combiner->damage && mpi_takes_value(engine)) {
+                if (lands_in_work(engine, lane, i))
+                    lane->arrived[i] = rdp_work_at(engine, lane, from->first);
+                else if (combiner->space == RDP_SPACE_DEVICE)
+                    lane->arrived[i] = lane->landing + landed;
+            }
+            if (envelope.following)
+                receive(engine, lane, from->peer, lane->arrived[i], bytes);
+        }
+        landed += round_up(bytes, RDP_SCRATCH_ALIGNMENT);
+    }
+}
+
+static void absorb(rdp_engine *engine, rdp_lane *lane)
+{
+    rdp_combiner *combiner = &engine->job->combiner;
+    const rdp_step *step = &lane->step;
+    size_t landed = 0;
+    for (int i = 0; i < step->receive_count; i++) {
+        const rdp_transfer *from = &step->receives[i];
+        size_t bytes = bytes_of(engine, from);
+        bool in_inbox = (uintptr_t)lane->arrived[i] - (uintptr_t)lane->inbox < RDP_INBOX_BYTES;
+        rdp_space space = in_inbox ? RDP_SPACE_HOST : combiner->space;
+        char *work = rdp_work_at(engine, lane, from->first);
+        if (!step->combines && lane->arrived[i] != work) {
+            rdp_move(combiner, work, combiner->space, lane->arrived[i], space, bytes);
+        } else if (step->combines && space != combiner->space) {
+            rdp_move(combiner, lane->landing + landed, combiner->space, lane->arrived[i], space,
+                     bytes);
+            lane->arrived[i] = lane->landing + landed;
+        }
+        landed += round_up(bytes, RDP_SCRATCH_ALIGNMENT);
+        if (lane->sinks[i]) {
+            free(lane->sinks[i]);
+            lane->sinks[i] = NULL;
+        }
+    }
+    if (step->combines && !combiner->damage)
+        rdp_value_combine(engine, lane, rdp_work_at(engine, lane, 0));
+    lane->in_work = lane->in_work || step->receive_count > 0 || step->combines;
+    if (combiner->space == RDP_SPACE_DEVICE)
+        rdp_await_device(combiner);
+}
+
+/* A damaged rank sends bare envelopes. */
+static void send_all(rdp_engine *engine, rdp_lane *lane)
+{
+    rdp_combiner *combiner = &engine->job->combiner;
+    const rdp_step *step = &lane->step;
+    char *box = NULL, *next = lane->outbox + RDP_BOX_ALIGNMENT;
+    const char *data = NULL;
+    size_t enclosed = 0;
+    for (const rdp_transfer *to = step->sends; to < step->sends + step->send_count; to++) {
+        if (!box || !rdp_same_range(to, to - 1)) {
+            size_t bytes = bytes_of(engine, to);
+            bool is_long = bytes > RDP_ENCLOSED_BYTES;
+            box = next;
+            data =
+                is_long && mpi_takes_value(engine) ? rdp_value_at(engine, lane, to->first) : NULL;
+            next = next_in_box(box, data ? 0 : bytes);
+            if (!data)
+                rdp_value_copy(engine, lane, to, box, RDP_SPACE_HOST);
+            enclosed = is_long || combiner->damage ? 0 : bytes;
+            *envelope_of(box) =
+                (rdp_envelope){stamp_of(engine, lane, step->send_round) | combiner->damage,
+                               is_long && !combiner->damage ? bytes : 0};
+        }
+        send(engine, lane, to->peer, envelope_of(box), sizeof(rdp_envelope) + enclosed);
+        if (envelope_of(box)->following)
+            send(engine, lane, to->peer, data ? data : box, envelope_of(box)->following);
+    }
+}
+
+static bool advance(rdp_engine *engine, rdp_lane *lane)
+{
+    if (lane->step_state == BEGINNING) {
+        receive_envelopes(engine, lane);
+        lane->step_state = AWAITING_ENVELOPES;
+    }
+    if (lane->step_state == AWAITING_ENVELOPES) {
+        if (!test(engine, &lane->receives))
+            return false;
+        open_envelopes(engine, lane);
+        lane->step_state = AWAITING_DATA;
+    }
+    if (!test(engine, &lane->receives) || !test(engine, &lane->sends))
+        return false;
+    absorb(engine, lane);
+    send_all(engine, lane);
+    return true;
+}
+
+static bool flush(rdp_engine *engine, rdp_lane *lane)
+{
+    return test(engine, &lane->sends);
+}
+
+/* An MPI that is given device memory needs that device to be current. */
+static bool with_device(rdp_engine *engine, rdp_lane *lane, bool (*work)(rdp_engine *, rdp_lane *))
+{
+    if (!engine->mpi_takes_device_memory)
+        return work(engine, lane);
+    const rdp_binding *binding = engine->job->combiner.op->binding;
+    int status = binding->backend->enter(binding->index);
+    rdp_note(&engine->job->combiner, status);
+    bool done = work(engine, lane);
+    if (!status)
+        binding->backend->leave();
+    return done;
+}
+
+bool rdp_message_step(rdp_engine *engine, rdp_lane *lane)
+{
+    return with_device(engine, lane, advance);
+}
+
+bool rdp_messages_sent(rdp_engine *engine, rdp_lane *lane)
+{
+    return with_device(engine, lane, flush);
+}

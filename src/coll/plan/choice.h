@@ -1,0 +1,15 @@
+/* Which algorithm serves a demand. */
+#ifndef RDP_CHOICE_H
+#define RDP_CHOICE_H
+
+#include "coll/plan/algorithm.h"
+
+/* The names of the algorithms to use wherever they can do the job, or NULL. */
+typedef struct rdp_tuning {
+    const char *node_algorithm, *network_algorithm;
+} rdp_tuning;
+
+/* Never NULL for a demand that a plan makes. */
+const rdp_algorithm *rdp_choose(const rdp_tuning *tuning, const rdp_demand *demand);
+
+#endif

@@ -1,0 +1,4 @@
+library_sources += files(
+  'chain.c', 'choice.c', 'doubling.c', 'exchange.c', 'grouping.c', 'halves.c', 'halving.c',
+  'plan.c', 'prefix_tree.c', 'slices.c', 'tree.c',
+)

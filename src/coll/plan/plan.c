@@ -1,0 +1,284 @@
+#include "coll/plan/plan.h"
+
+/* Longer vectors change no choice, and must not overflow the model's sums. */
+#define MAX_WEIGHED_BYTES ((size_t)1 << 32)
+
+/* Groups of one level may run different algorithms, so each is given room for any. */
+enum { ROUNDS_OF_A_LEVEL = 2, CACHE_LINE = 64 };
+
+struct planner {
+    rdp_plan *plan;
+    const rdp_shape *shape;
+    const rdp_levels *levels;
+    const rdp_capacity *capacity;
+    const rdp_tuning *tuning;
+    int node_levels;
+};
+
+/* The first chunk is pure delay and each chunk costs a flag. Four chunks measured best. */
+static size_t pipeline_chunk(const struct planner *planner, size_t count)
+{
+    size_t size = planner->shape->size, bytes = planner->capacity->least_bytes;
+    while (bytes < planner->capacity->slot_bytes && 4 * bytes < count * size)
+        bytes *= 2;
+    return rdp_max(rdp_min(bytes, planner->capacity->slot_bytes) / size, 1);
+}
+
+/* The elements that each member gets of a chunk that is sliced; 0 if a slot has no room for that.
+ */
+static size_t slice_length(const struct planner *planner, size_t count, int members)
+{
+    size_t room = planner->capacity->slot_bytes / (size_t)members / planner->shape->size;
+    if (room >= planner->plan->grain)
+        room -= room % planner->plan->grain;
+    return rdp_min(pipeline_chunk(planner, count), room);
+}
+
+static rdp_pass pass_of(const rdp_leg *leg)
+{
+    int radix = leg->level->by_messages ? RDP_NETWORK_RADIX : RDP_NODE_RADIX;
+    return (rdp_pass){.goal = leg->goal,
+                      .size = leg->level->size,
+                      .member = leg->level->member,
+                      .radix = radix,
+                      .fan = leg->level->by_messages ? radix - 1 : RDP_MAX_FAN};
+}
+
+static rdp_plan_stage *add_stage(rdp_plan *plan, size_t chunk)
+{
+    rdp_plan_stage *stage = &plan->stages[plan->stage_count++];
+    *stage = (rdp_plan_stage){plan->leg_count, plan->leg_count, chunk, 0};
+    return stage;
+}
+
+/* count is how many elements follow each other down this leg, in chunks of the stage's length. */
+static const rdp_leg *add_leg(const struct planner *planner, rdp_plan_stage *stage, int level_index,
+                              rdp_goal goal, size_t count)
+{
+    rdp_plan *plan = planner->plan;
+    const rdp_level *level = &planner->levels->each[level_index];
+    size_t size = planner->shape->size;
+    count = rdp_min(count, rdp_max(MAX_WEIGHED_BYTES / size, 1));
+    rdp_demand demand = {goal, level->by_messages, level->size, count * size,
+                         rdp_divide_up(count, stage->chunk)};
+    rdp_leg *leg = &plan->legs[plan->leg_count];
+    *leg = (rdp_leg){level, rdp_choose(planner->tuning, &demand), goal, stage->rounds};
+    rdp_pass pass = pass_of(leg);
+    bool alone = level->by_messages || planner->node_levels == 1;
+    stage->rounds += alone && level->size > 1 ? leg->algorithm->rounds(&pass) : ROUNDS_OF_A_LEVEL;
+    stage->end_leg = ++plan->leg_count;
+    *(level->by_messages ? &plan->by_messages : &plan->by_ring) = true;
+    return leg;
+}
+
+static void add_legs_up(const struct planner *planner, rdp_plan_stage *stage, int levels,
+                        size_t count)
+{
+    for (int i = 0; i < levels; i++)
+        add_leg(planner, stage, i, RDP_TO_ROOT, count);
+}
+
+static void add_legs_down(const struct planner *planner, rdp_plan_stage *stage, int levels,
+                          size_t count)
+{
+    for (int i = levels - 1; i >= 0; i--)
+        add_leg(planner, stage, i, RDP_FROM_ROOT, count);
+}
+
+/* Here a segment is one chunk. */
+static void plan_node(const struct planner *planner, rdp_goal goal, size_t count)
+{
+    rdp_plan *plan = planner->plan;
+    int top = planner->node_levels - 1;
+    rdp_plan_stage *stage = add_stage(plan, pipeline_chunk(planner, count));
+    add_legs_up(planner, stage, top, count);
+    const rdp_leg *leg = add_leg(planner, stage, top, goal, count);
+    if (goal == RDP_TO_ALL)
+        add_legs_down(planner, stage, top, count);
+    plan->length = stage->chunk;
+    size_t members = (size_t)leg->level->size;
+    if (top == 0 && leg->algorithm->slices) {
+        size_t slice = rdp_min(slice_length(planner, count, leg->level->size), count);
+        stage->chunk = rdp_max(slice * members, goal == RDP_TO_OWNERS ? 0 : stage->chunk);
+        plan->length = goal == RDP_TO_OWNERS ? slice : stage->chunk;
+    }
+    /* An odd number of rounds takes each post through all of a lane's slots. */
+    stage->rounds |= top > 0;
+    plan->lanes = planner->capacity->lanes;
+}
+
+static size_t network_length(const rdp_shape *shape)
+{
+    size_t bytes = RDP_NETWORK_SEGMENT_BYTES / (shape->collective == RDP_ALLREDUCE ? 1 : 2);
+    return bytes / shape->size;
+}
+
+static void plan_cluster(const struct planner *planner, rdp_goal goal, size_t count)
+{
+    rdp_plan *plan = planner->plan;
+    plan->length = network_length(planner->shape);
+    size_t longest = rdp_min(plan->length, count);
+    if (planner->node_levels > 0)
+        add_legs_up(planner, add_stage(plan, pipeline_chunk(planner, longest)),
+                    planner->node_levels, longest);
+    add_leg(planner, add_stage(plan, plan->length), planner->node_levels, goal, count);
+    if (planner->node_levels > 0 && goal == RDP_TO_ALL)
+        add_legs_down(planner, add_stage(plan, pipeline_chunk(planner, longest)),
+                      planner->node_levels, longest);
+    plan->lanes = RDP_NETWORK_LANES;
+}
+
+/* Long blocks are reduced to their owners. Short ones share a segment, which goes to all. */
+static rdp_cut cut_of(const struct planner *planner, int ranks)
+{
+    const rdp_shape *shape = planner->shape;
+    if (!rdp_scatters(shape->collective) || planner->levels->count == 0)
+        return RDP_CUT_ALONG;
+    bool on_node = planner->node_levels == planner->levels->count;
+    if (on_node && planner->node_levels == 1 && slice_length(planner, shape->count, ranks) > 0)
+        return RDP_CUT_ACROSS;
+    size_t length = on_node ? planner->capacity->slot_bytes / shape->size : network_length(shape);
+    return rdp_input_count(shape, ranks) / (size_t)ranks >= length / 4 ? RDP_CUT_BY_BLOCK
+                                                                       : RDP_CUT_ALONG;
+}
+
+static rdp_goal goal_of(rdp_collective collective, rdp_cut cut)
+{
+    if (rdp_scans(collective))
+        return collective == RDP_SCAN ? RDP_PREFIX : RDP_EXCLUSIVE_PREFIX;
+    if (cut == RDP_CUT_ACROSS)
+        return RDP_TO_OWNERS;
+    return collective == RDP_REDUCE || cut == RDP_CUT_BY_BLOCK ? RDP_TO_ROOT : RDP_TO_ALL;
+}
+
+void rdp_plan_make(rdp_plan *plan, const rdp_shape *shape, const rdp_topology *topology,
+                   const rdp_capacity *capacity, const rdp_tuning *tuning)
+{
+    const rdp_levels *levels = rdp_scans(shape->collective) ? &topology->flat
+                               : shape->commutes            ? &topology->any_order
+                                                            : &topology->in_order;
+    bool by_messages = levels->count > 0 && levels->each[levels->count - 1].by_messages;
+    struct planner planner = {plan, shape, levels, capacity, tuning, levels->count - by_messages};
+    plan->stage_count = plan->leg_count = 0;
+    plan->by_ring = plan->by_messages = false;
+    plan->grain = CACHE_LINE / rdp_min(shape->size & -shape->size, CACHE_LINE);
+    plan->cut = cut_of(&planner, topology->size);
+    size_t count =
+        plan->cut == RDP_CUT_ALONG ? rdp_input_count(shape, topology->size) : shape->count;
+    /* A vector of few elements is better shared out unaligned than left to one rank. */
+    if (count < plan->grain * (size_t)topology->node_size)
+        plan->grain = 1;
+
+    if (by_messages) {
+        plan_cluster(&planner, goal_of(shape->collective, plan->cut), count);
+    } else if (levels->count > 0) {
+        plan_node(&planner, goal_of(shape->collective, plan->cut), count);
+    } else {
+        plan->length = capacity->slot_bytes / shape->size;
+        plan->lanes = 1;
+    }
+    size_t ranks = (size_t)topology->size;
+    plan->longest =
+        plan->cut == RDP_CUT_ACROSS ? plan->length * ranks : rdp_min(plan->length, count);
+    plan->segment_count =
+        rdp_divide_up(count, plan->length) * (plan->cut == RDP_CUT_BY_BLOCK ? ranks : 1);
+    plan->lanes = (int)rdp_min((size_t)plan->lanes, plan->segment_count);
+}
+
+/* How much of a rank's block is in the piece that starts at `offset`. */
+static size_t piece_of(const rdp_plan *plan, const rdp_shape *shape, int rank, size_t offset)
+{
+    size_t block = rdp_block_count(shape, rank);
+    return rdp_min(plan->length, block - rdp_min(block, offset));
+}
+
+rdp_segment rdp_segment_at(const rdp_plan *plan, const rdp_shape *shape,
+                           const rdp_topology *topology, size_t index)
+{
+    int rank = topology->rank;
+    size_t first = index * plan->length;
+    if (plan->cut == RDP_CUT_ACROSS) {
+        size_t own = (size_t)rank * plan->length;
+        return (rdp_segment){
+            first, plan->longest, RDP_EVERYONE, own, own + piece_of(plan, shape, rank, first),
+            first};
+    }
+    if (plan->cut == RDP_CUT_BY_BLOCK) {
+        int owner = (int)(index % (size_t)topology->size);
+        size_t offset = index / (size_t)topology->size * plan->length;
+        size_t count = piece_of(plan, shape, owner, offset);
+        return (rdp_segment){rdp_block_start(shape, owner) + offset,
+                             count,
+                             owner,
+                             0,
+                             owner == rank ? count : 0,
+                             offset};
+    }
+    size_t count = rdp_min(plan->length, rdp_input_count(shape, topology->size) - first);
+    if (!rdp_scatters(shape->collective)) {
+        bool reduces = shape->collective == RDP_REDUCE;
+        bool keeps = reduces ? rank == shape->root : rank > 0 || shape->collective != RDP_EXSCAN;
+        return (rdp_segment){
+            first, count, reduces ? shape->root : RDP_EVERYONE, 0, keeps ? count : 0, first};
+    }
+    size_t start = rdp_block_start(shape, rank), from = rdp_max(start, first);
+    size_t to = rdp_min(rdp_block_start(shape, rank + 1), first + count);
+    if (from >= to)
+        return (rdp_segment){first, count, RDP_EVERYONE, 0, 0, 0};
+    return (rdp_segment){first, count, RDP_EVERYONE, from - first, to - first, from - start};
+}
+
+/* -1 for a rank of another node. */
+static int place_of(const rdp_topology *topology, int rank)
+{
+    if (topology->node_size == topology->size)
+        return rank;
+    int low = 0, high = topology->node_size - 1;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (topology->node_ranks[middle] < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return topology->node_ranks[low] == rank ? low : -1;
+}
+
+/* A root acts for every group that it is in, and elsewhere a group's first rank does. */
+bool rdp_turn_begin(rdp_turn *turn, const rdp_plan *plan, const rdp_shape *shape,
+                    const rdp_topology *topology, const rdp_segment *segment, int leg, size_t count)
+{
+    turn->leg = &plan->legs[leg];
+    const rdp_level *level = turn->leg->level;
+    int peer = segment->root;
+    if (peer >= 0 && !level->by_messages)
+        peer = place_of(topology, peer);
+    int root = peer >= 0 ? rdp_member_of(level, peer) : -1;
+    turn->root_peer = root >= 0 ? peer : rdp_head_of(level, 0);
+    turn->pass = pass_of(turn->leg);
+    turn->pass.root = root >= 0 ? root : 0;
+    turn->pass.count = count;
+    turn->pass.grain = plan->grain;
+    turn->pass.shape = shape;
+    turn->pass.offset = segment->first;
+    int acting = level->member == root ? peer : rdp_head_of(level, level->member);
+    return level->size > 1 && acting == (level->by_messages ? topology->rank : topology->place);
+}
+
+static void name_peers(const rdp_turn *turn, rdp_transfer *transfers, int count)
+{
+    for (rdp_transfer *each = transfers; each < transfers + count; each++)
+        each->peer = each->member == turn->pass.root ? turn->root_peer
+                                                     : rdp_head_of(turn->leg->level, each->member);
+}
+
+bool rdp_turn_step(const rdp_turn *turn, int index, rdp_step *step)
+{
+    if (!turn->leg->algorithm->step(&turn->pass, index, step))
+        return false;
+    step->receive_round += turn->leg->round;
+    step->send_round += turn->leg->round;
+    name_peers(turn, step->receives, step->receive_count);
+    name_peers(turn, step->sends, step->send_count);
+    return true;
+}

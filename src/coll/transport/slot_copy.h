@@ -1,0 +1,33 @@
+/* Copies data into a slot that another core will read.
+ *
+ * Between cores that share a cache, ordinary stores are fastest. Between chiplets or sockets each
+ * one first has to take its line back from the reader, and stores that bypass the cache are twice
+ * as fast. A virtual machine hides which it is, and moves its cores about, so now and then the
+ * writer times one copy of each kind. The choice is its own: the reader cannot tell. */
+#ifndef RDP_SLOT_COPY_H
+#define RDP_SLOT_COPY_H
+
+#include "coll/transport/bytes.h"
+
+/* Shorter copies are too short to time, and gain nothing. */
+enum { RDP_TIMED_COPY_BYTES = 8192 };
+
+/* All zero at first. */
+typedef struct rdp_copy_trials {
+    unsigned copies;
+    int leaning;          /* above 0: bypass the cache */
+    double ordinary_cost; /* of a byte, in the last trial */
+} rdp_copy_trials;
+
+void rdp_slot_copy_long(rdp_copy_trials *trials, char *to, const char *from, size_t bytes);
+
+/* A release store that follows orders the data, as it does after memcpy. */
+static inline void rdp_slot_copy(rdp_copy_trials *trials, char *to, const char *from, size_t bytes)
+{
+    if (bytes < RDP_TIMED_COPY_BYTES)
+        rdp_copy_bytes(to, from, bytes);
+    else
+        rdp_slot_copy_long(trials, to, from, bytes);
+}
+
+#endif
