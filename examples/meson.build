@@ -2,6 +2,7 @@
 example_names = [
   'sum_or_product',
   'longest_lines',
+  'pipelined_cg',
 ]
 
 example_programs = {}

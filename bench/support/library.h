@@ -7,21 +7,6 @@
 #include <redop/ops.h>
 #include <stdbool.h>
 
-/* Null in a library that lacks them. */
-typedef struct redop_request redop_request;
-#define WEAK __attribute__((weak))
-WEAK __typeof__(redop_allreduce) redop_scan, redop_exscan;
-WEAK int redop_reduce_scatter(const void *, void *, const MPI_Count[], MPI_Datatype, redop_op *,
-                              MPI_Comm);
-WEAK int redop_ireduce(const void *, void *, MPI_Count, MPI_Datatype, redop_op *, int, MPI_Comm,
-                       redop_request **);
-WEAK int redop_iallreduce(const void *, void *, MPI_Count, MPI_Datatype, redop_op *, MPI_Comm,
-                          redop_request **);
-WEAK __typeof__(redop_ireduce) redop_reduce_init;
-WEAK __typeof__(redop_iallreduce) redop_allreduce_init;
-WEAK int redop_start(redop_request *);
-WEAK int redop_wait(redop_request **), redop_request_free(redop_request **);
-
 /* clang-format off */
 #define LIBRARY_FUNCTIONS(X)                                                                       \
     X(version) X(last_error) X(alloc) X(dealloc)                                                   \

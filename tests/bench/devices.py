@@ -16,9 +16,10 @@ class Cuda(BenchTest):
             self.assert_variants(rows, "host-route control device-copy device-resident")
             self.assertNotEqual(rows[0]["device_name"], "")
 
-    def test_the_host_route_with_a_request(self):
-        arguments = "--device cuda --collective allreduce_init --variants device-copy"
-        self.assert_variants(self.rows(2, SMALL, arguments), "host-route device-copy")
+    def test_a_persistent_request(self):
+        arguments = "--device cuda --collective allreduce_init"
+        rows = self.rows(2, SMALL, arguments)
+        self.assert_variants(rows, "host-route control device-copy device-resident")
 
     def test_no_device_and_no_device_memory(self):
         for env, pattern in [

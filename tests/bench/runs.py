@@ -39,10 +39,10 @@ class Runs(BenchTest):
         ]:
             with self.subTest(arguments):
                 rows = self.rows(
-                    3, QUICK, "--counts 1,4500 --variants plain,kernel --collective", arguments
+                    3, QUICK, "--counts 1,4500 --variants redop-kernel --collective", arguments
                 )
                 last = rows[-1]
-                self.assertEqual((last["variant"], last["hidden"]), ("kernel", ""))
+                self.assertEqual((last["variant"], last["hidden"]), ("redop-kernel", ""))
                 self.assertEqual(last["collective"], arguments.split()[0])
                 rates = float(last["bus_gb_per_s"]) / float(last["gb_per_s"])
                 self.assertAlmostEqual(rates, bus_factor, 3)
@@ -58,7 +58,7 @@ class Runs(BenchTest):
                 rows = self.rows(
                     ranks,
                     QUICK,
-                    "--counts 1,4500 --variants kernel,redop-blocking --collective",
+                    "--counts 1,4500 --variants redop-kernel,redop-blocking --collective",
                     arguments,
                 )
                 self.assertEqual(rows[-1]["variant"], "redop-blocking")

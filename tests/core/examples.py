@@ -1,4 +1,4 @@
-"""Checks the closure examples: examples.py LAUNCH SUM_OR_PRODUCT LONGEST_LINES."""
+"""Checks the C examples: examples.py LAUNCH SUM_OR_PRODUCT LONGEST_LINES PIPELINED_CG."""
 
 import random
 import re
@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-launch, sum_or_product, longest_lines = sys.argv[1:]
+launch, sum_or_product, longest_lines, pipelined_cg = sys.argv[1:]
 
 
 def run(ranks, *command):
@@ -27,6 +27,12 @@ def reference(content, k):
 
 
 assert run(4, sum_or_product).stdout == b"1 to 4: sum 10, product 24\n"
+
+# CG needs at most sqrt(condition) / 2 * ln(2 / reduction) steps, which is 600 here.
+for ranks in 1, 3:
+    job = run(ranks, pipelined_cg)
+    found = re.fullmatch(rb"(\d+) iterations, RMS error (\S+): right\n", job.stdout)
+    assert job.returncode == 0 and found and int(found[1]) < 600 and float(found[2]) < 1e-9, job
 
 rng = random.Random(1)
 MIXED = b"".join(

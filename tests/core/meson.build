@@ -47,7 +47,7 @@ test('core-aborts', core_python, args: [files('aborts.py'), launch.full_path(), 
      suite: 'core', timeout: 120)
 test('core-examples', core_python,
      args: [files('examples.py'), launch.full_path(), example_programs['sum_or_product'],
-            example_programs['longest_lines']],
+            example_programs['longest_lines'], example_programs['pipelined_cg']],
      suite: ['core', 'once'], timeout: 120)
 
 # scripts/check-aarch64 builds this too.
