@@ -65,5 +65,6 @@ install_man('redop-bench.1')
 subdir('cxx')
 
 if with_tests or get_option('examples')
+  subdir('heap')
   subdir('preload')
 endif

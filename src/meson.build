@@ -29,5 +29,6 @@ redop_dep = declare_dependency(
 )
 meson.override_dependency('redop', redop_dep)
 
+subdir('heap')
 subdir('preload')
 subdir('fortran')

@@ -6,6 +6,7 @@ sanitized = get_option('b_sanitize') != 'none'
 
 subdir('support')
 foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'coll/cuda', 'mic', 'plugins', 'ops',
-                 'bench', 'cxx', 'fortran', 'python', 'preload', 'packaging', 'project']
+                 'bench', 'cxx', 'fortran', 'python', 'preload', 'memory', 'heap',
+                 'packaging', 'project']
   subdir(suite)
 endforeach

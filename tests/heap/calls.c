@@ -135,6 +135,7 @@ TEST(blocks_that_grow_by_turns_seldom_move)
 
 TEST(untouched_blocks_take_no_memory)
 {
+    mallopt(M_PERTURB, 0); /* Meson turns it on, and glibc then writes to every block */
     malloc_trim(0);
     size_t held = shared_bytes_held(), resident = harness_resident_bytes();
     for (size_t bytes = 40 * MIB; bytes < 2000 * MIB; bytes *= 6) {
