@@ -26,10 +26,12 @@ size_t input_count(const collective *call, size_t count)
     return scatters ? count * (size_t)world_size : count;
 }
 
-/* Blocks grow in proportion to the rank plus one, and their mean is count. */
+/* Blocks shrink evenly from rank to rank, and their mean is count. Were they to grow, one in place
+ * would overlap its own destination, on which MPICH 4.0 and Intel MPI abort. */
 static size_t uneven_block_start(size_t count, size_t rank)
 {
-    return count * rank * (rank + 1) / ((size_t)world_size + 1);
+    size_t size = (size_t)world_size, left = size - rank;
+    return count * size - count * left * (left + 1) / (size + 1);
 }
 
 span result_span(const collective *call, size_t count, int rank)

@@ -48,7 +48,7 @@ class Method(BenchTest):
         arguments = "--collective reduce_scatter --counts 1,10 --variants plain"
         lines = self.succeed(3, QUICK, arguments, spy="log").stderr.splitlines()
         blocks = {line for line in lines if line.startswith("blocks")}
-        self.assertEqual(blocks, {"blocks 0 1 2", "blocks 5 10 15"})
+        self.assertEqual(blocks, {"blocks 2 1 0", "blocks 15 10 5"})
 
     def test_mallocs_buffers_are_those_of_each_size(self):
         arguments = "--sizes 8,1M --baseline mpi-malloc --variants control"

@@ -35,11 +35,11 @@ class Runs(BenchTest):
         for arguments, bus_factor in [
             ("scan --op matmul", 1),
             ("exscan --in-place", 1),
-            ("reduce_scatter --op record --buffers fresh", 2 / 3),
+            ("reduce_scatter --op record --in-place", 2 / 3),
         ]:
             with self.subTest(arguments):
                 rows = self.rows(
-                    3, QUICK, "--counts 1,4500 --variants redop-kernel --collective", arguments
+                    3, QUICK, "--counts 1,45000 --variants redop-kernel --collective", arguments
                 )
                 last = rows[-1]
                 self.assertEqual((last["variant"], last["hidden"]), ("redop-kernel", ""))
