@@ -11,6 +11,14 @@ static void punch(int descriptor, uint64_t offset, size_t bytes)
     syscall(SYS_fallocate, descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, bytes);
 }
 
+/* It fails only if another thread has written there. Compilers turn an atomic "or 0" into a read.
+ */
+static void rewrite(volatile atomic_uint *word)
+{
+    unsigned value = *word;
+    atomic_compare_exchange_strong(word, &value, value);
+}
+
 void rdp_private_begin(const rdp_file *file, const rdp_spans *spans, rdp_span *span, char *start)
 {
     int descriptor = rdp_file_descriptor(file);
@@ -25,7 +33,7 @@ void rdp_private_begin(const rdp_file *file, const rdp_spans *spans, rdp_span *s
     for (uint64_t at = offset; at < end;) {
         rdp_extent data = rdp_next_extent(descriptor, at);
         for (at = data.start; at < data.end && at < end; at += page)
-            atomic_fetch_or((volatile atomic_uint *)(start + (at - offset)), 0);
+            rewrite((volatile atomic_uint *)(start + (at - offset)));
     }
     punch(descriptor, offset, bytes);
 }
