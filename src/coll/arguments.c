@@ -95,7 +95,8 @@ int rdp_sum_counts(const char *caller, rdp_checked_call *checked, int ranks)
     return rdp_check_count(caller, (MPI_Count)starts[ranks], 1, call->type);
 }
 
-int rdp_call_check(const char *caller, rdp_checked_call *checked, const rdp_team *team)
+__attribute__((flatten)) int rdp_call_check(const char *caller, rdp_checked_call *checked,
+                                            const rdp_team *team)
 {
     const rdp_call *call = &checked->call;
     checked->element.map = NULL;

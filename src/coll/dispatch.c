@@ -75,13 +75,12 @@ int rdp_confer(rdp_team *team, const rdp_checked_call *checked)
     const rdp_call *call = &checked->call;
     char byte = 0;
     rdp_task task;
-    rdp_task_open(&task, team,
-                  &(rdp_checked_call){{RDP_ALLREDUCE, 0, MPI_IN_PLACE, &byte, 1, MPI_BYTE, &nothing,
-                                       call->comm, NULL},
-                                      {.size = 1, .loop = keep_nothing},
-                                      NULL});
-    rdp_shape shape = {call->collective,      call->root,          call->op->commutes,
-                       checked->element.size, (size_t)call->count, checked->starts};
+    rdp_job_open(
+        &task.job, team,
+        &(rdp_call){RDP_ALLREDUCE, 0, MPI_IN_PLACE, &byte, 1, MPI_BYTE, &nothing, call->comm, NULL},
+        &(rdp_element){.size = 1, .loop = keep_nothing}, NULL, false);
+    rdp_task_init(&task, team, false);
+    rdp_shape shape = rdp_shape_of(call, &checked->element, checked->starts, false);
     task.job.signature =
         rdp_mix(task.job.signature, rdp_signature(&shape, checked->element.layout, team->size));
     task.wants_long_slots = rdp_suits_engine(team, checked) && !rdp_fits_slots(team, checked) &&

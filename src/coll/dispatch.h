@@ -38,11 +38,14 @@ static inline bool rdp_fits_slots(const rdp_team *team, const rdp_checked_call *
     return rdp_unit_bytes(checked) <= RDP_SHORT_SLOT_BYTES || team->large_elements == RDP_YES;
 }
 
-static inline void rdp_task_open(rdp_task *task, rdp_team *team, const rdp_checked_call *checked)
+/* The task must be run or submitted next, since it may have begun. */
+static inline __attribute__((always_inline)) void rdp_task_open(rdp_task *task, rdp_team *team,
+                                                                const rdp_checked_call *checked)
 {
+    bool has_posted = rdp_short_post_early(team, &checked->call, &checked->element);
     rdp_job_open(&task->job, team, &checked->call, &checked->element, checked->starts,
                  checked->element.is_foreign);
-    rdp_task_init(task, team);
+    rdp_task_init(task, team, has_posted);
 }
 
 /* Collective, and it waits. Compares the ranks' calls on a ready team, and if the call is one for

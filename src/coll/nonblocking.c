@@ -92,14 +92,11 @@ static bool persists_on_engine(redop_request *request)
     if (!runs_on_engine(request))
         return false;
     const rdp_checked_call *checked = &request->checked;
-    if (rdp_progress_is_shared() || request->team->size == 1)
+    if (rdp_progress_is_shared())
         return true;
-    rdp_job job = {.shape = {checked->call.collective, checked->call.root,
-                             checked->call.op->commutes, rdp_unit_bytes(checked),
-                             checked->element.is_foreign ? 1 : (size_t)checked->call.count, NULL}};
-    job.signature = rdp_signature(&job.shape, checked->element.layout, request->team->size);
-    job.inputs = job.shape.size ? job.shape.count : 0;
-    return rdp_task_owes_nothing(request->team, &job);
+    rdp_shape shape =
+        rdp_shape_of(&checked->call, &checked->element, NULL, checked->element.is_foreign);
+    return rdp_task_owes_nothing(request->team, &shape, checked->element.layout);
 }
 
 /* Collective. */

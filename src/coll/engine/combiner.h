@@ -25,6 +25,23 @@ typedef struct rdp_combiner {
     char *message;   /* its cause, since another thread may ask for it */
 } rdp_combiner;
 
+/* Field by field: compilers clear a struct this large with an instruction that is slow to start. */
+static inline void rdp_combiner_open(rdp_combiner *combiner, const redop_op *op, MPI_Datatype type,
+                                     const rdp_element *element, size_t repeat)
+{
+    combiner->op = op;
+    combiner->type = type;
+    combiner->element = *element;
+    combiner->repeat = repeat;
+    combiner->size = element->size * repeat;
+    combiner->space = RDP_SPACE_HOST;
+    combiner->keeps_to_host = !op->binding || !op->binding->combines;
+    combiner->scratch = combiner->spare = combiner->pinned = combiner->unpacked = NULL;
+    combiner->damage = 0;
+    combiner->status = REDOP_SUCCESS;
+    combiner->message = NULL;
+}
+
 void rdp_note_failure(rdp_combiner *combiner, int status);
 
 static inline void rdp_note(rdp_combiner *combiner, int status)

@@ -5,14 +5,6 @@
 /* Padded elements are read whole, and a hole as large as a page may not be mapped. */
 enum { MOST_HOLE_BYTES = 4095 };
 
-static void use_loop(const rdp_kernel *kernel, rdp_element *element)
-{
-    if (rdp_kernel_by_value(kernel)) {
-        element->loop = kernel->loop;
-        element->misalignment = kernel->descriptor.element_alignment - 1;
-    }
-}
-
 static int use_builtin(const char *caller, MPI_Op op, MPI_Datatype type, rdp_element *element)
 {
     if (rdp_builtin_fit(op, type) == RDP_FIT_NO) {
@@ -87,14 +79,11 @@ static int recall_builtin(const char *caller, const redop_op *op, MPI_Datatype t
     return status;
 }
 
-int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type, rdp_element *element)
+int rdp_element_examine(const char *caller, const redop_op *op, MPI_Datatype type,
+                        rdp_element *element)
 {
     if (type == MPI_DATATYPE_NULL)
         return RDP_FAIL(REDOP_ERR_TYPE, "%s: type is MPI_DATATYPE_NULL", caller);
-    *element = (rdp_element){.form = RDP_DENSE};
-    if (!op->kernel)
-        return (op->wraps ? recall_builtin : examine)(caller, op, type, element);
-    use_loop(op->kernel, element);
-    element->size = op->kernel->element_size;
-    return type == op->kernel->whole_type ? REDOP_SUCCESS : examine(caller, op, type, element);
+    return op->wraps ? recall_builtin(caller, op, type, element)
+                     : examine(caller, op, type, element);
 }

@@ -26,8 +26,24 @@ typedef struct rdp_element {
     uintptr_t misalignment; /* address bits that the loop needs clear */
 } rdp_element;
 
+int rdp_element_examine(const char *caller, const redop_op *op, MPI_Datatype type,
+                        rdp_element *element);
+
 /* An error if the op does not take the datatype. After success, release it. */
-int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type, rdp_element *element);
+static inline int rdp_element_of(const char *caller, const redop_op *op, MPI_Datatype type,
+                                 rdp_element *element)
+{
+    const rdp_kernel *kernel = op->kernel;
+    *element = (rdp_element){.form = RDP_DENSE};
+    if (kernel && rdp_kernel_by_value(kernel)) {
+        element->loop = kernel->loop;
+        element->misalignment = kernel->descriptor.element_alignment - 1;
+    }
+    if (!kernel || type != kernel->whole_type || type == MPI_DATATYPE_NULL)
+        return rdp_element_examine(caller, op, type, element);
+    element->size = kernel->element_size;
+    return REDOP_SUCCESS;
+}
 
 static inline void rdp_element_release(const rdp_element *element)
 {

@@ -4,20 +4,29 @@
 #define RDP_ENGINE_H
 
 #include "coll/engine/job.h"
+#include "coll/engine/offer.h"
+#include "coll/engine/pull_trials.h"
 #include "coll/transport/slot_copy.h"
 
 /* From this much input, ranks compare their buffers to see if they can skip the slots. */
 enum { RDP_OFFER_BYTES = 8192 };
 
-/* A plan, and where it is one post and one fold, those. */
+enum { RDP_KNOWN_STEPS = 4 };
+
+/* A plan. If it has one leg, and that is the same for every full chunk, its steps too. */
 typedef struct rdp_known_plan {
     uint64_t signature;
     bool is_valid;
-    bool is_short; /* it sends all of its input, and then combines all that it receives */
     bool needs_long_slots;
+    /* A short plan posts all of its input, if `posting` is not NULL, and then combines all that
+     * `collecting` receives, if that is not. */
+    bool is_short;
+    const rdp_step *posting, *collecting;
     int own_position; /* among the operands */
+    int step_count;   /* 0 if they are not kept */
     rdp_plan plan;
-    rdp_step step;
+    rdp_turn turn;
+    rdp_step steps[RDP_KNOWN_STEPS + 1];
 } rdp_known_plan;
 
 typedef struct rdp_lane {
@@ -37,14 +46,15 @@ typedef struct rdp_lane {
     char *inbox, *outbox; /* for messages, on the host */
     char *landing;        /* for messages, on a device */
 
-    int state;      /* lane.c's */
-    int step_state; /* the transport's */
-    int cursor;
-    rdp_turn turn;
-    rdp_step step;
+    bool is_finished;
+    int step_state, cursor; /* the transport's */
+    const rdp_turn *turn;   /* NULL between legs */
+    const rdp_step *step;   /* NULL between steps */
     const char *arrived[RDP_MAX_FAN];
     rdp_batch sends, receives;
     char *sinks[RDP_MAX_FAN]; /* for messages that a rank with other arguments sent */
+    rdp_turn own_turn;
+    rdp_step own_step;
 } rdp_lane;
 
 enum { RDP_KNOWN_PLANS = 4 };
@@ -53,10 +63,12 @@ typedef struct rdp_engine {
     rdp_team *team;
     rdp_ring *ring;
     rdp_job *job;
+    const rdp_known_plan *known;
     const rdp_plan *plan;
     uint64_t first_stamp;
     bool is_lost; /* a rank of the node disagrees, so the ring is left alone */
     unsigned misses, next_known;
+    int posts_seen; /* by a short plan */
 
     bool plain_in, plain_out;
     bool mpi_takes_device_memory;
@@ -65,11 +77,13 @@ typedef struct rdp_engine {
 
     /* The rounds before and after a plan, in which every rank of the node posts a note. */
     uint32_t round;
+    rdp_offer offers[RDP_MAX_FAN];
     int notes_seen; /* -1 before this rank's own is posted */
     unsigned note_flags;
 
     rdp_copy_trials copy_trials;
-    rdp_known_plan known[RDP_KNOWN_PLANS];
+    rdp_pull_trials pull_trials;
+    rdp_known_plan plans[RDP_KNOWN_PLANS];
     rdp_plan other_plan; /* for device slots, or short ones */
     rdp_lane lanes[RDP_MAX_LANES];
 } rdp_engine;
@@ -86,6 +100,27 @@ static inline char *rdp_engine_scratch(const rdp_team *team)
 static inline rdp_engine *rdp_engine_of(const rdp_team *team)
 {
     return (rdp_engine *)team->workspace;
+}
+
+static inline void rdp_engine_begin(rdp_team *team, uint64_t signature)
+{
+    rdp_engine *engine = rdp_engine_of(team);
+    rdp_ring *ring = team->ring;
+    if (ring && ring->has_refused)
+        team->calls += rdp_ring_refusal_counts(ring);
+    engine->team = team;
+    engine->ring = ring;
+    engine->first_stamp = rdp_first_stamp(signature + team->salt, ++team->calls);
+    if (ring)
+        rdp_ring_begin(ring, team->calls, engine->first_stamp);
+}
+
+static inline void rdp_engine_take(rdp_engine *engine, rdp_job *job)
+{
+    engine->job = job;
+    engine->is_lost = false;
+    engine->posts_seen = 0;
+    job->combiner.scratch = rdp_engine_scratch(engine->team);
 }
 
 /* ---- The value of a lane's chunk: elements are counted from the chunk's first ---- */

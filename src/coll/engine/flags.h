@@ -6,7 +6,7 @@
 #include "coll/engine/engine.h"
 
 /* A prime, so that each lane has its turn to ask. */
-enum { RDP_MISSES_BEFORE_ASKING = 61 };
+enum { RDP_MISSES_BEFORE_ASKING = 499 };
 
 int rdp_ask_about_post(rdp_engine *engine, int place, int lane, uint32_t round);
 bool rdp_ask_about_reader(rdp_engine *engine, int place, int lane, uint32_t round, unsigned slots);

@@ -7,7 +7,7 @@
 /* Nanoseconds. A sleep adds at most a hundredth to the wait that came before it. */
 enum { WAKEFUL = 20000000, SHARE_ASLEEP = 100, LONGEST_SLEEP = 500000, BUSY_TURN = 3000 };
 
-static int64_t now(void)
+int64_t rdp_nanoseconds(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -17,7 +17,7 @@ static int64_t now(void)
 void rdp_idle_slowly(rdp_patience *patience)
 {
     rdp_mpi_progress();
-    int64_t start = now();
+    int64_t start = rdp_nanoseconds();
     if (!patience->since)
         patience->since = start;
     int64_t waited = start - patience->since;
@@ -27,7 +27,7 @@ void rdp_idle_slowly(rdp_patience *patience)
     }
     /* The first turn warmed the caches. If a second takes long too, the MPI is moving data. */
     rdp_mpi_progress();
-    if (now() - start < BUSY_TURN) {
+    if (rdp_nanoseconds() - start < BUSY_TURN) {
         long sleep =
             waited / SHARE_ASLEEP < LONGEST_SLEEP ? (long)(waited / SHARE_ASLEEP) : LONGEST_SLEEP;
         nanosleep(&(struct timespec){0, sleep}, NULL);

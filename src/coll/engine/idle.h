@@ -32,4 +32,7 @@ static inline bool rdp_spin(rdp_patience *patience, bool crowded)
 
 void rdp_idle_slowly(rdp_patience *patience);
 
+/* A clock that never goes back. */
+int64_t rdp_nanoseconds(void);
+
 #endif

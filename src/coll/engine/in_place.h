@@ -7,11 +7,13 @@
 #include "coll/engine/engine.h"
 #include "coll/engine/offer.h"
 
-/* Local. RDP_OFFER_NOTHING unless this rank could take part. */
-rdp_offer rdp_in_place_offer(const rdp_engine *engine);
+/* Local. */
+rdp_offer rdp_in_place_offer(rdp_engine *engine);
 
-/* Does this rank's share, while the node's offers are its notes. No rank may return to the program
- * until all have done theirs. */
-void rdp_in_place_run(rdp_engine *engine);
+/* Whether this rank can pull from all of engine->offers. */
+bool rdp_in_place_probe(rdp_engine *engine);
+
+/* Does this rank's share. No rank may return to the program until all have done theirs. */
+void rdp_in_place_run(rdp_engine *engine, bool pulls);
 
 #endif

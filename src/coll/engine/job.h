@@ -24,28 +24,32 @@ static inline uint64_t rdp_signature(const rdp_shape *shape, uint64_t layout, in
     return hash;
 }
 
-/* starts is an uneven scatter's, and like the element's map, stays the caller's. With `as_one`, a
- * whole result travels as one element. */
-static inline void rdp_job_open(rdp_job *job, const rdp_team *team, const rdp_call *call,
-                                const rdp_element *element, const size_t *starts, bool as_one)
+/* With `as_one`, a whole result travels as one element. */
+static inline rdp_shape rdp_shape_of(const rdp_call *call, const rdp_element *element,
+                                     const size_t *starts, bool as_one)
+{
+    size_t count = element->size ? (size_t)call->count : 0, repeat = as_one && count ? count : 1;
+    return (rdp_shape){call->collective,       call->root,
+                       call->op->commutes,     element->size * repeat,
+                       repeat > 1 ? 1 : count, starts};
+}
+
+/* starts is an uneven scatter's, and like the element's map, stays the caller's. */
+static inline __attribute__((always_inline)) void rdp_job_open(rdp_job *job, const rdp_team *team,
+                                                               const rdp_call *call,
+                                                               const rdp_element *element,
+                                                               const size_t *starts, bool as_one)
 {
     const redop_op *op = call->op;
-    size_t count = element->size ? (size_t)call->count : 0, repeat = as_one && count ? count : 1;
-    job->shape =
-        (rdp_shape){call->collective,       call->root, op->commutes, element->size * repeat,
-                    repeat > 1 ? 1 : count, starts};
+    size_t repeat = as_one && call->count ? (size_t)call->count : 1;
+    job->shape = rdp_shape_of(call, element, starts, as_one);
     job->signature = rdp_signature(&job->shape, element->layout, team->size);
     job->inputs =
         rdp_call_has_input(call, team->inter) ? rdp_input_count(&job->shape, team->size) : 0;
     job->outputs = !rdp_call_has_result(call, team->rank, team->inter) ? 0
                    : starts ? rdp_block_count(&job->shape, team->rank)
                             : job->shape.count;
-    job->combiner = (rdp_combiner){.op = op,
-                                   .type = call->type,
-                                   .element = *element,
-                                   .repeat = repeat,
-                                   .size = job->shape.size,
-                                   .keeps_to_host = !op->binding || !op->binding->combines};
+    rdp_combiner_open(&job->combiner, op, call->type, element, repeat);
     bool in_place = call->send == MPI_IN_PLACE;
     job->operands = (rdp_operands){
         .in = in_place ? call->recv : call->send, .out = call->recv, .in_place = in_place};

@@ -3,8 +3,6 @@
 #include "coll/engine/ring_step.h"
 #include "coll/engine/value.h"
 
-enum { AT_SEGMENT, AT_CHUNK, AT_LEG, AT_STEP, IN_STEP, FLUSHING, FINISHED };
-
 static void begin_segment(rdp_engine *engine, rdp_lane *lane)
 {
     const rdp_job *job = engine->job;
@@ -20,6 +18,9 @@ static void begin_segment(rdp_engine *engine, rdp_lane *lane)
                      : lane->buffer;
     lane->stage = segment->count > 0 ? 0 : engine->plan->stage_count;
     lane->chunk_first = 0;
+    lane->leg = 0;
+    lane->turn = NULL;
+    lane->step = NULL;
     lane->in_work = lane->stage_began_in_work = false;
 }
 
@@ -39,79 +40,83 @@ static void end_segment(rdp_engine *engine, rdp_lane *lane)
                   combiner->space);
 }
 
-static void end_chunk(rdp_lane *lane, const rdp_plan_stage *stage)
+static void next_chunk(const rdp_plan *plan, rdp_lane *lane)
 {
+    const rdp_plan_stage *stage = &plan->stages[lane->stage];
     lane->round += (uint32_t)stage->rounds;
     lane->chunk_first += stage->chunk;
-    if (lane->chunk_first >= lane->segment.count) {
+    if (lane->chunk_first < lane->segment.count) {
+        lane->leg = stage->first_leg;
+        lane->in_work = lane->stage_began_in_work;
+    } else {
         lane->stage++;
         lane->chunk_first = 0;
         lane->stage_began_in_work = lane->in_work;
     }
 }
 
-static int begin_leg(rdp_engine *engine, rdp_lane *lane)
+/* False at the segment's end. */
+static bool next_turn(rdp_engine *engine, rdp_lane *lane)
 {
-    const rdp_plan_stage *stage = &engine->plan->stages[lane->stage];
-    size_t count = rdp_min(stage->chunk, lane->segment.count - lane->chunk_first);
+    const rdp_plan *plan = engine->plan;
+    const rdp_known_plan *known = engine->known;
     lane->step_index = 0;
-    while (lane->leg < stage->end_leg)
-        if (rdp_turn_begin(&lane->turn, engine->plan, &engine->job->shape, &engine->team->topology,
-                           &lane->segment, lane->leg++, count))
-            return AT_STEP;
-    end_chunk(lane, stage);
-    return AT_CHUNK;
+    while (!lane->turn && lane->stage < plan->stage_count) {
+        const rdp_plan_stage *stage = &plan->stages[lane->stage];
+        size_t count = rdp_min(stage->chunk, lane->segment.count - lane->chunk_first);
+        if (lane->leg == stage->end_leg) {
+            next_chunk(plan, lane);
+            continue;
+        }
+        if (plan == &known->plan && known->step_count > 0 && count == plan->longest)
+            lane->turn = &known->turn;
+        else if (rdp_turn_begin(&lane->own_turn, plan, &engine->job->shape, &engine->team->topology,
+                                &lane->segment, lane->leg, count))
+            lane->turn = &lane->own_turn;
+        lane->leg++;
+    }
+    return lane->turn != NULL;
 }
 
-/* A turn ends with a step that sends, so that all lanes post before any waits for its answer. */
+static bool next_step(rdp_engine *engine, rdp_lane *lane)
+{
+    const rdp_known_plan *known = engine->known;
+    lane->step_state = lane->cursor = 0;
+    while (lane->turn || next_turn(engine, lane)) {
+        int index = lane->step_index++;
+        if (lane->turn == &known->turn)
+            lane->step = index < known->step_count ? &known->steps[index] : NULL;
+        else
+            lane->step = rdp_turn_step(lane->turn, index, &lane->own_step) ? &lane->own_step : NULL;
+        if (lane->step)
+            return true;
+        lane->turn = NULL;
+    }
+    return false;
+}
+
+/* A lane's turn ends with its segment, or with a step that only sends and is not the segment's
+ * last: all lanes then post before any waits for its answer. */
 static rdp_headway advance(rdp_engine *engine, rdp_lane *lane)
 {
     const rdp_plan *plan = engine->plan;
     rdp_headway headway = RDP_STUCK;
-    for (;; headway = RDP_MOVED) {
-        switch (lane->state) {
-        case AT_SEGMENT:
-            begin_segment(engine, lane);
-            lane->state = AT_CHUNK;
-            break;
-        case AT_CHUNK:
-            if (lane->stage == plan->stage_count) {
-                end_segment(engine, lane);
-                lane->segment_index += (size_t)plan->lanes;
-                lane->state = lane->segment_index < plan->segment_count ? AT_SEGMENT : FINISHED;
-                return lane->state == FINISHED ? RDP_DONE : RDP_MOVED;
-            }
-            lane->in_work = lane->stage_began_in_work;
-            lane->leg = plan->stages[lane->stage].first_leg;
-            lane->state = AT_LEG;
-            break;
-        case AT_LEG:
-            lane->state = begin_leg(engine, lane);
-            break;
-        case AT_STEP:
-            lane->step_state = lane->cursor = 0;
-            lane->state = rdp_turn_step(&lane->turn, lane->step_index++, &lane->step) ? IN_STEP
-                          : lane->turn.leg->level->by_messages                        ? FLUSHING
-                                                                                      : AT_LEG;
-            break;
-        case IN_STEP:
-            if (!(lane->turn.leg->level->by_messages ? rdp_message_step : rdp_ring_step)(engine,
-                                                                                         lane))
-                return headway;
-            lane->state = AT_STEP;
-            if (lane->step.send_count > 0 && lane->step.receive_count == 0 && plan->lanes > 1 &&
-                lane->turn.leg->goal != RDP_TO_ROOT)
-                return RDP_MOVED;
-            break;
-        case FLUSHING:
-            if (!rdp_messages_sent(engine, lane))
-                return headway;
-            lane->state = AT_LEG;
-            break;
-        default:
-            return RDP_DONE;
-        }
+    for (bool has_only_sent = false; lane->step || next_step(engine, lane); headway = RDP_MOVED) {
+        const rdp_step *step = lane->step;
+        if (has_only_sent || !(lane->turn->leg->level->by_messages ? rdp_message_step(engine, lane)
+                                                                   : rdp_ring_step(engine, lane)))
+            return headway;
+        lane->step = NULL;
+        has_only_sent = step->receive_count == 0 && plan->lanes > 1;
     }
+    if (plan->by_messages && !rdp_messages_sent(engine, lane))
+        return headway;
+    end_segment(engine, lane);
+    lane->segment_index += (size_t)plan->lanes;
+    lane->is_finished = lane->segment_index >= plan->segment_count;
+    if (!lane->is_finished)
+        begin_segment(engine, lane);
+    return RDP_MOVED;
 }
 
 void rdp_lanes_start(rdp_engine *engine)
@@ -121,7 +126,8 @@ void rdp_lanes_start(rdp_engine *engine)
         lane->index = index;
         lane->segment_index = (size_t)index;
         lane->round = index == 0 ? engine->round : 0;
-        lane->state = AT_SEGMENT;
+        lane->is_finished = false;
+        begin_segment(engine, lane);
     }
 }
 
@@ -129,11 +135,9 @@ rdp_headway rdp_lanes_advance(rdp_engine *engine)
 {
     bool moved = false, done = true;
     for (rdp_lane *lane = engine->lanes; lane < engine->lanes + engine->plan->lanes; lane++) {
-        if (lane->state == FINISHED)
-            continue;
-        rdp_headway headway = advance(engine, lane);
-        moved = moved || headway != RDP_STUCK;
-        done = done && headway == RDP_DONE;
+        if (!lane->is_finished && advance(engine, lane) == RDP_MOVED)
+            moved = true;
+        done = done && lane->is_finished;
     }
     return done ? RDP_DONE : moved ? RDP_MOVED : RDP_STUCK;
 }

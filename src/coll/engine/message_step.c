@@ -67,8 +67,8 @@ static void send(rdp_engine *engine, rdp_lane *lane, int rank, const void *data,
 static void receive_envelopes(rdp_engine *engine, rdp_lane *lane)
 {
     char *data = lane->inbox + RDP_BOX_ALIGNMENT;
-    for (int i = 0; i < lane->step.receive_count; i++) {
-        const rdp_transfer *from = &lane->step.receives[i];
+    for (int i = 0; i < lane->step->receive_count; i++) {
+        const rdp_transfer *from = &lane->step->receives[i];
         *envelope_of(data) = (rdp_envelope){0, 0};
         receive(engine, lane, from->peer, envelope_of(data),
                 sizeof(rdp_envelope) + RDP_ENCLOSED_BYTES);
@@ -80,7 +80,7 @@ static void receive_envelopes(rdp_engine *engine, rdp_lane *lane)
 /* Whether long data can go straight to its place in `work`, which must then hold nothing of use. */
 static bool lands_in_work(const rdp_engine *engine, const rdp_lane *lane, int index)
 {
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     if (!lane->in_work && engine->job->operands.in_place && lane->works_in_result)
         return false;
     const rdp_transfer *from = &step->receives[index];
@@ -91,14 +91,14 @@ static bool lands_in_work(const rdp_engine *engine, const rdp_lane *lane, int in
 static void drain(rdp_engine *engine, rdp_lane *lane, int index, size_t bytes)
 {
     lane->sinks[index] = bytes <= RDP_NETWORK_SEGMENT_BYTES ? malloc(bytes) : NULL;
-    receive(engine, lane, lane->step.receives[index].peer, lane->sinks[index],
+    receive(engine, lane, lane->step->receives[index].peer, lane->sinks[index],
             lane->sinks[index] ? bytes : 0);
 }
 
 static void open_envelopes(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     size_t landed = 0;
     for (int i = 0; i < step->receive_count; i++) {
         const rdp_transfer *from = &step->receives[i];
@@ -131,7 +131,7 @@ static void open_envelopes(rdp_engine *engine, rdp_lane *lane)
 static void absorb(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     size_t landed = 0;
     for (int i = 0; i < step->receive_count; i++) {
         const rdp_transfer *from = &step->receives[i];
@@ -163,7 +163,7 @@ static void absorb(rdp_engine *engine, rdp_lane *lane)
 static void send_all(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     char *box = NULL, *next = lane->outbox + RDP_BOX_ALIGNMENT;
     const char *data = NULL;
     size_t enclosed = 0;

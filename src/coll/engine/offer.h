@@ -4,15 +4,17 @@
 
 #include <stdint.h>
 
-typedef enum rdp_offer_kind {
-    RDP_OFFER_NOTHING,
-    RDP_OFFER_SHARED, /* peers can map them */
-    RDP_OFFER_DEVICE, /* it would combine on its device */
-} rdp_offer_kind;
+/* The ways that it could take. One is taken only if every rank offers it. */
+enum {
+    RDP_OFFERS_MAPPING = 1, /* peers map its buffers */
+    RDP_OFFERS_PULLING = 2, /* peers have the kernel copy from and to them */
+    RDP_OFFERS_DEVICE = 4,  /* it combines on its device */
+};
 
 typedef struct rdp_offer {
-    uint64_t kind;
-    uint64_t in, out; /* places */
+    uint64_t ways;
+    uint64_t in, out;                 /* places */
+    uint64_t in_address, out_address; /* its own */
 } rdp_offer;
 
 #endif

@@ -5,16 +5,17 @@
 #include "coll/engine/engine.h"
 
 /* The plan for slots on the host, long ones if need be. It lasts until the next call of this. */
-const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_job *job);
+const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uint64_t signature);
 
-static inline const rdp_known_plan *rdp_plan_recall(rdp_team *team, const rdp_job *job)
+static inline const rdp_known_plan *rdp_plan_recall(rdp_team *team, const rdp_shape *shape,
+                                                    uint64_t signature)
 {
     const rdp_engine *engine = rdp_engine_of(team);
-    for (const rdp_known_plan *known = engine->known; known < engine->known + RDP_KNOWN_PLANS;
+    for (const rdp_known_plan *known = engine->plans; known < engine->plans + RDP_KNOWN_PLANS;
          known++)
-        if (known->signature == job->signature && known->is_valid)
+        if (known->signature == signature && known->is_valid)
             return known;
-    return rdp_plan_learn(team, job);
+    return rdp_plan_learn(team, shape, signature);
 }
 
 /* These write engine->other_plan. */

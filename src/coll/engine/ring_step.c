@@ -10,7 +10,7 @@ static bool is_on_device(const rdp_engine *engine)
 
 static size_t chunk_bytes(const rdp_engine *engine, const rdp_lane *lane)
 {
-    return lane->turn.pass.count * engine->job->shape.size;
+    return lane->turn->pass.count * engine->job->shape.size;
 }
 
 /* Where a rank's post has the chunk's first element. */
@@ -44,7 +44,7 @@ static const char *borrow(rdp_engine *engine, const rdp_lane *lane, const rdp_tr
 static bool receive(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     uint32_t round = lane->round + (uint32_t)step->receive_round;
     for (; lane->cursor < step->receive_count; lane->cursor++) {
         const rdp_transfer *from = &step->receives[lane->cursor];
@@ -68,7 +68,7 @@ static bool receive(rdp_engine *engine, rdp_lane *lane)
 static void fill(rdp_engine *engine, const rdp_lane *lane, char *slot)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     for (const rdp_transfer *to = step->sends; to < step->sends + step->send_count; to++) {
         if (to > step->sends && rdp_same_range(to, to - 1))
             continue;
@@ -85,7 +85,7 @@ static void fill(rdp_engine *engine, const rdp_lane *lane, char *slot)
 bool rdp_ring_step(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     rdp_ring *ring = engine->ring;
     bool receives = step->receive_count > 0, sends = step->send_count > 0;
     bool lends = engine->lent && !lane->in_work && !receives && !step->combines;

@@ -8,64 +8,14 @@
 #include "coll/transport/device_slots.h"
 
 enum {
-    BEGINNING,
-    POSTING_SHORT,
-    COLLECTING_SHORT,
-    OFFERING,
+    OFFERING = RDP_FIRST_LONG_PHASE,
+    PROBING,
     MEETING,
     GETTING_DEVICE_SLOTS,
     GETTING_LONG_SLOTS,
     RUNNING,
     RECLAIMING,
-    ENDED
 };
-
-/* ---- A plan that is one post and one fold skips the lanes ---- */
-
-static int post_short(rdp_task *task, rdp_engine *engine)
-{
-    const rdp_step *step = &task->known->step;
-    const rdp_job *job = &task->job;
-    rdp_ring *ring = engine->ring;
-    size_t bytes = job->inputs * job->shape.size;
-    unsigned slots = bytes <= RDP_INLINE_BYTES ? 0 : RDP_SLOTS;
-    if (step->send_count == 0)
-        return COLLECTING_SHORT;
-    if (!rdp_look_for_room(engine, 0, 0, slots))
-        return POSTING_SHORT;
-    if (!engine->is_lost) {
-        memcpy(rdp_ring_data(ring, ring->place, 0, 0, bytes), job->operands.in, bytes);
-        rdp_ring_publish(ring, 0, 0, 0);
-        rdp_ring_note_readers(ring, 0, 0, slots, false, step->sends, step->send_count);
-    }
-    return COLLECTING_SHORT;
-}
-
-static int collect_short(rdp_task *task, rdp_engine *engine)
-{
-    const rdp_step *step = &task->known->step;
-    rdp_job *job = &task->job;
-    size_t bytes = job->inputs * job->shape.size;
-    for (; task->phase_state < step->receive_count; task->phase_state++) {
-        int flags = rdp_look_for_post(engine, step->receives[task->phase_state].peer, 0, 0);
-        if (flags < 0)
-            return COLLECTING_SHORT;
-        job->combiner.damage |= (unsigned)flags;
-    }
-    const char *sources[RDP_MAX_FAN + 1];
-    int own = task->known->own_position;
-    sources[own] = job->operands.in;
-    for (int i = 0; i < step->receive_count; i++)
-        sources[i + (i >= own)] = rdp_ring_data(engine->ring, step->receives[i].peer, 0, 0, bytes);
-    if (step->receive_count > 0)
-        rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out, job->inputs);
-    else if (job->outputs > 0 && !job->operands.in_place)
-        memcpy(job->operands.out, job->operands.in, bytes);
-    rdp_ring_end(engine->ring);
-    return ENDED;
-}
-
-/* ---- Any other plan ---- */
 
 static void see_what_is_plain(rdp_engine *engine)
 {
@@ -139,11 +89,11 @@ static int start_on_host(rdp_task *task, rdp_engine *engine)
 {
     if (engine->device_memory)
         rdp_buffers_give_back(engine);
-    bool wants = task->known->needs_long_slots || (task->wants_long_slots && engine->ring);
+    bool wants = engine->known->needs_long_slots || (task->wants_long_slots && engine->ring);
     task->phase_state = 0;
     if (wants && !engine->is_lost && task->team->long_slots == RDP_UNASKED)
         return GETTING_LONG_SLOTS;
-    if (task->known->needs_long_slots && task->team->long_slots == RDP_NO)
+    if (engine->known->needs_long_slots && task->team->long_slots == RDP_NO)
         engine->plan = rdp_plan_for_short_slots(engine);
     return start_lanes(task, engine);
 }
@@ -177,7 +127,7 @@ static bool prepare_device(rdp_engine *engine)
 static int begin_long(rdp_task *task, rdp_engine *engine)
 {
     const rdp_job *job = &task->job;
-    engine->plan = &task->known->plan;
+    engine->plan = &engine->known->plan;
     engine->round = 0;
     engine->notes_seen = -1;
     engine->lent = 0;
@@ -189,29 +139,51 @@ static int begin_long(rdp_task *task, rdp_engine *engine)
     if (!engine->plan->by_ring)
         return (on_device ? start_on_device : start_on_host)(task, engine);
     see_what_is_plain(engine);
-    task->offer = on_device ? (rdp_offer){RDP_OFFER_DEVICE, 0, 0} : rdp_in_place_offer(engine);
+    task->offer = on_device ? (rdp_offer){.ways = RDP_OFFERS_DEVICE} : rdp_in_place_offer(engine);
     return OFFERING;
 }
 
-/* A rank that offers nothing knows the outcome, so it does not wait. */
+static int run_in_place(rdp_task *task, rdp_engine *engine, bool pulls)
+{
+    rdp_in_place_run(engine, pulls);
+    task->way = (rdp_way){pulls ? "kernel copies" : "in place", NULL, 0};
+    return MEETING;
+}
+
+/* A rank that offers nothing knows the outcome, so it does not wait, unless it is timing the call.
+ */
 static int compare_offers(rdp_task *task, rdp_engine *engine)
 {
-    bool alike = task->offer.kind != RDP_OFFER_NOTHING;
-    if (!rdp_share_notes(engine, &task->offer, sizeof task->offer, 0, alike))
+    uint64_t ways = task->offer.ways;
+    rdp_pull_trials *trials = &engine->pull_trials;
+    if (!rdp_share_notes(engine, &task->offer, sizeof task->offer, 0, ways || trials->running))
         return OFFERING;
-    alike = alike && !engine->is_lost;
-    for (int place = 0; place < engine->ring->size && alike; place++) {
-        rdp_offer other;
-        rdp_read_note(engine, place, &other, sizeof other);
-        alike = other.kind == task->offer.kind;
-    }
-    bool in_place = alike && task->offer.kind != RDP_OFFER_DEVICE;
-    if (in_place) {
-        rdp_in_place_run(engine);
-        task->way = (rdp_way){"in place", NULL, 0};
+    for (int place = 0; place < engine->ring->size && ways && !engine->is_lost; place++) {
+        rdp_read_note(engine, place, &engine->offers[place], sizeof task->offer);
+        ways &= engine->offers[place].ways;
     }
     rdp_end_notes(engine);
-    return in_place ? MEETING : (alike ? start_on_device : start_on_host)(task, engine);
+    ways = engine->is_lost ? 0 : ways;
+    if (trials->running)
+        rdp_pull_trials_start_clock(trials, (ways & ~(uint64_t)RDP_OFFERS_PULLING) == 0 &&
+                                                ways == (task->offer.ways & RDP_OFFERS_PULLING));
+    if (ways & RDP_OFFERS_MAPPING)
+        return run_in_place(task, engine, false);
+    if (ways & RDP_OFFERS_PULLING) {
+        task->phase_state = rdp_in_place_probe(engine);
+        return PROBING;
+    }
+    return (ways ? start_on_device : start_on_host)(task, engine);
+}
+
+static int compare_probes(rdp_task *task, rdp_engine *engine)
+{
+    if (!rdp_share_notes(engine, NULL, 0, task->phase_state ? 0 : RDP_SPOILED, true))
+        return PROBING;
+    engine->team->pulls = engine->note_flags ? RDP_NO : RDP_YES;
+    rdp_end_notes(engine);
+    return engine->team->pulls == RDP_YES ? run_in_place(task, engine, true)
+                                          : start_on_host(task, engine);
 }
 
 static int meet(rdp_task *task, rdp_engine *engine)
@@ -220,7 +192,7 @@ static int meet(rdp_task *task, rdp_engine *engine)
         return MEETING;
     task->job.combiner.damage |= engine->note_flags;
     rdp_end_ring_call(engine);
-    return ENDED;
+    return RDP_ENDED;
 }
 
 static int end_lanes(rdp_task *task, rdp_engine *engine)
@@ -233,36 +205,27 @@ static int end_lanes(rdp_task *task, rdp_engine *engine)
         rdp_await_device(&task->job.combiner);
         rdp_buffers_give_back(engine);
     }
-    return engine->lent ? RECLAIMING : ENDED;
+    return engine->lent ? RECLAIMING : RDP_ENDED;
 }
 
 static int begin(rdp_task *task, rdp_engine *engine)
 {
     rdp_team *team = task->team;
     rdp_job *job = &task->job;
-    engine->team = team;
-    engine->ring = team->ring;
-    engine->job = job;
-    engine->is_lost = false;
-    if (engine->ring && engine->ring->has_refused)
-        team->calls += rdp_ring_refusal_counts(engine->ring);
-    engine->first_stamp = rdp_first_stamp(job->signature + team->salt, ++team->calls);
-    job->combiner.scratch = rdp_engine_scratch(team);
-    task->phase_state = 0;
-    if (engine->ring)
-        rdp_ring_begin(engine->ring, team->calls, engine->first_stamp);
+    rdp_engine_begin(team, job->signature);
+    rdp_engine_take(engine, job);
     if (job->inputs == 0) {
         task->way = (rdp_way){NULL, NULL, 0};
         if (engine->ring)
             rdp_ring_end(engine->ring);
-        return ENDED;
+        return RDP_ENDED;
     }
-    task->known = rdp_plan_recall(team, job);
-    if (!task->known->is_short || job->combiner.element.form != RDP_DENSE ||
-        job->combiner.op->binding || task->wants_long_slots)
+    engine->known = rdp_plan_recall(team, &job->shape, job->signature);
+    if (!engine->known->is_short ||
+        !rdp_is_short_material(job->combiner.op, &job->combiner.element) || task->wants_long_slots)
         return begin_long(task, engine);
-    task->way = (rdp_way){task->known->plan.legs[0].algorithm->name, NULL, 0};
-    return POSTING_SHORT;
+    task->way = (rdp_way){engine->known->plan.legs[0].algorithm->name, NULL, 0};
+    return RDP_POSTING_SHORT;
 }
 
 static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_engine *engine)
@@ -271,6 +234,8 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
         int phase = task->phase;
         if (phase == OFFERING) {
             phase = compare_offers(task, engine);
+        } else if (phase == PROBING) {
+            phase = compare_probes(task, engine);
         } else if (phase == MEETING) {
             phase = meet(task, engine);
         } else if (phase == GETTING_DEVICE_SLOTS &&
@@ -285,9 +250,11 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
             phase = end_lanes(task, engine);
         } else if (phase == RECLAIMING && rdp_ring_borrower(engine->ring) < 0) {
             /* The program may change its input once the call returns. */
-            phase = ENDED;
+            phase = RDP_ENDED;
         }
-        if (phase == ENDED)
+        if (phase == RDP_ENDED && engine->pull_trials.running)
+            rdp_pull_trials_end(&engine->pull_trials);
+        if (phase == RDP_ENDED)
             return RDP_DONE;
         if (phase == task->phase)
             return headway;
@@ -295,25 +262,31 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
     }
 }
 
-rdp_headway rdp_task_advance(rdp_task *task)
+rdp_headway rdp_task_advance_fully(rdp_task *task)
 {
     rdp_engine *engine = rdp_engine_of(task->team);
-    if (task->phase == BEGINNING)
+    const rdp_job *job = &task->job;
+    if (task->phase == RDP_BEGINNING)
         task->phase = begin(task, engine);
-    if (task->phase == POSTING_SHORT)
-        task->phase = post_short(task, engine);
-    if (task->phase == COLLECTING_SHORT)
-        task->phase = collect_short(task, engine);
-    if (task->phase == ENDED)
-        return RDP_DONE;
-    return task->phase <= COLLECTING_SHORT ? RDP_STUCK : advance_long(task, engine);
+    if (task->phase == RDP_POSTING_SHORT) {
+        size_t bytes = job->inputs * job->shape.size;
+        if (engine->known->posting && !rdp_look_for_room(engine, 0, 0, rdp_short_slots(bytes)))
+            return RDP_STUCK;
+        if (engine->known->posting && !engine->is_lost)
+            rdp_short_post(engine->ring, engine->known, job->operands.in, bytes);
+        task->phase = RDP_COLLECTING_SHORT;
+    }
+    if (task->phase == RDP_COLLECTING_SHORT)
+        return rdp_short_collect(engine) ? RDP_DONE : RDP_STUCK;
+    return task->phase == RDP_ENDED ? RDP_DONE : advance_long(task, engine);
 }
 
 /* Once a rank has completed one exchange, all have ended the one before, so its slot is free. */
-bool rdp_task_owes_nothing(rdp_team *team, const rdp_job *job)
+bool rdp_task_owes_nothing(rdp_team *team, const rdp_shape *shape, uint64_t layout)
 {
-    if (job->inputs == 0 || team->size == 1)
-        return job->inputs == 0;
-    const rdp_known_plan *known = rdp_plan_recall(team, job);
+    if (shape->count == 0 || team->size == 1)
+        return true;
+    const rdp_known_plan *known =
+        rdp_plan_recall(team, shape, rdp_signature(shape, layout, team->size));
     return known->is_short && known->plan.legs[0].algorithm == &rdp_exchange;
 }

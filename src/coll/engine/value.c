@@ -17,7 +17,7 @@ void rdp_value_copy(rdp_engine *engine, const rdp_lane *lane, const rdp_transfer
 void rdp_value_combine(rdp_engine *engine, const rdp_lane *lane, char *out)
 {
     rdp_combiner *combiner = &engine->job->combiner;
-    const rdp_step *step = &lane->step;
+    const rdp_step *step = lane->step;
     for (int next = 0; next < step->receive_count;) {
         const rdp_transfer *part = &step->receives[next];
         const char *own = rdp_value_at(engine, lane, part->first), *sources[RDP_MAX_FAN + 1];
@@ -28,7 +28,7 @@ void rdp_value_combine(rdp_engine *engine, const rdp_lane *lane, char *out)
         }
         int n = 0;
         for (; next < step->receive_count && rdp_same_range(&step->receives[next], part); next++) {
-            if (own && step->receives[next].member > lane->turn.pass.member) {
+            if (own && step->receives[next].member > lane->turn->pass.member) {
                 sources[n++] = own;
                 own = NULL;
             }

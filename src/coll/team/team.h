@@ -18,7 +18,7 @@ typedef enum rdp_team_state {
 typedef enum rdp_answer { RDP_UNASKED, RDP_YES, RDP_NO } rdp_answer;
 
 /* Only the pages that are used take memory. */
-enum { RDP_ENGINE_STATE_BYTES = 64 << 10, RDP_NODE_WORKSPACE_BYTES = 768 << 10 };
+enum { RDP_ENGINE_STATE_BYTES = 128 << 10, RDP_NODE_WORKSPACE_BYTES = 768 << 10 };
 enum { RDP_NETWORK_WORKSPACE_BYTES = 12 << 20 };
 
 typedef struct rdp_team {
@@ -34,7 +34,8 @@ typedef struct rdp_team {
     char *workspace;   /* the engine's, and zero at first */
     size_t workspace_bytes;
     rdp_answer long_slots, device_slots; /* whether the node has them */
-    rdp_answer large_elements;           /* whether every node has slots for them */
+    rdp_answer pulls;          /* whether its ranks may copy each other's ordinary memory */
+    rdp_answer large_elements; /* whether every node has slots for them */
 
     /* The tasks that have been started and are not complete; see engine/progress.h. */
     atomic_int pending;

@@ -15,7 +15,7 @@ static bool is_done_with(rdp_ring *ring, int reader, int lane, const rdp_use *us
     return neighbour->ended >= use->call;
 }
 
-int rdp_ring_reader_of(rdp_ring *ring, int lane, const rdp_use *use)
+int rdp_ring_find_reader(rdp_ring *ring, int lane, const rdp_use *use)
 {
     for (int i = 0; i < use->reader_count; i++)
         if (!is_done_with(ring, use->readers[i], lane, use))
@@ -24,26 +24,6 @@ int rdp_ring_reader_of(rdp_ring *ring, int lane, const rdp_use *use)
         if (place != ring->place && !is_done_with(ring, place, lane, use))
             return place;
     return -1;
-}
-
-static void note(rdp_use *use, uint64_t call, uint32_t round, bool lent, const rdp_transfer *sends,
-                 int count)
-{
-    use->call = call;
-    use->round = round;
-    use->lent = lent;
-    use->reader_count = (int16_t)count;
-    for (int i = 0; i < count; i++)
-        use->readers[i] = (uint16_t)sends[i].peer;
-}
-
-void rdp_ring_note_readers(rdp_ring *ring, int lane, uint32_t round, unsigned slots, bool lent,
-                           const rdp_transfer *sends, int count)
-{
-    unsigned index = rdp_ring_index(ring, round);
-    note(&ring->uses[lane].posts[index], ring->call, round, lent, sends, count);
-    if (slots)
-        note(&ring->uses[lane].slots[index & (slots - 1)], ring->call, round, false, sends, count);
 }
 
 void rdp_ring_refuse(rdp_ring *ring, uint64_t call)

@@ -167,7 +167,14 @@ static inline char *rdp_ring_data(const rdp_ring *ring, int place, int lane, uin
 }
 
 /* A reader that is not done with a use, or -1. */
-int rdp_ring_reader_of(rdp_ring *ring, int lane, const rdp_use *use);
+int rdp_ring_find_reader(rdp_ring *ring, int lane, const rdp_use *use);
+
+static inline int rdp_ring_reader_of(rdp_ring *ring, int lane, const rdp_use *use)
+{
+    if (use->reader_count == 1 && ring->neighbours[use->readers[0]].ended >= use->call)
+        return -1;
+    return rdp_ring_find_reader(ring, lane, use);
+}
 
 /* A rank that has yet to read what was last in the round's place, or -1. `slots` is how many the
  * data takes turns in: 0 if it is inline. */
@@ -186,9 +193,27 @@ static inline void rdp_ring_publish(rdp_ring *ring, int lane, uint32_t round, un
                           rdp_stamp(ring->first_stamp, round) | flags, memory_order_release);
 }
 
+static inline void rdp_use_note(rdp_use *use, uint64_t call, uint32_t round, bool lent,
+                                const rdp_transfer *sends, int count)
+{
+    use->call = call;
+    use->round = round;
+    use->lent = lent;
+    use->reader_count = (int16_t)count;
+    for (int i = 0; i < count; i++)
+        use->readers[i] = (uint16_t)sends[i].peer;
+}
+
 /* Notes who is to read the round's post: the peers of `count` sends, or RDP_EVERYONE. */
-void rdp_ring_note_readers(rdp_ring *ring, int lane, uint32_t round, unsigned slots, bool lent,
-                           const rdp_transfer *sends, int count);
+static inline void rdp_ring_note_readers(rdp_ring *ring, int lane, uint32_t round, unsigned slots,
+                                         bool lent, const rdp_transfer *sends, int count)
+{
+    unsigned index = rdp_ring_index(ring, round);
+    rdp_use_note(&ring->uses[lane].posts[index], ring->call, round, lent, sends, count);
+    if (slots)
+        rdp_use_note(&ring->uses[lane].slots[index & (slots - 1)], ring->call, round, false, sends,
+                     count);
+}
 
 /* A rank's post's flags, or -1 if it has not come. */
 static inline int rdp_ring_look(rdp_ring *ring, int place, int lane, uint32_t round)
