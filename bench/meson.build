@@ -24,7 +24,6 @@ bench_sources = files(
   'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',
   'about.c', 'main.c',
 )
-bench_sources += files('support/mpi_own.c')
 bench_include = include_directories('.')
 bench_module_dir = get_option('libdir') / 'redop'
 bench_args = ['-DMODULE_DIR="' + way_to_prefix['bindir'] / bench_module_dir + '"']

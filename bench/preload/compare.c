@@ -116,8 +116,9 @@ int main(int argc, char **argv)
     sweep("MPI_Allreduce", one_allreduce, largest);
     print_heading("A communicator's life: MPI_Comm_dup, 8-byte MPI_Allreduces, MPI_Comm_free",
                   "calls");
-    for (long calls = 1; calls <= 1 << 18 && calls <= largest; calls *= 4)
-        compare(one_lifetime, (int)calls, calls, largest / 1024 / calls);
+    static const int lives[] = {1, 3, 10, 30, 40, 100, 300, 1500, 10000};
+    for (size_t i = 0; i < sizeof lives / sizeof *lives && lives[i] <= largest; i++)
+        compare(one_lifetime, lives[i], lives[i], largest / 256 / lives[i]);
     free(input);
     free(output);
     return MPI_Finalize();

@@ -1,3 +1,2 @@
 # Not installed. It knows nothing of redop, and is run with libredop-preload.so preloaded.
-preload_bench = executable('preload-bench', 'compare.c', '../support/mpi_own.c',
-                           dependencies: [mpi_dep, m_dep, dl_dep])
+preload_bench = executable('preload-bench', 'compare.c', dependencies: [mpi_dep, m_dep])

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ALIGNMENT = 64 };
+
 /* A communicator of this rank alone. No other rank or thread takes part in making it. */
 static MPI_Comm make_lone(MPI_Comm parent)
 {
@@ -21,11 +23,20 @@ static int try_alias(const rdp_reduction *call, MPI_Comm alone)
     int data = 0;
 #ifdef OPEN_MPI
     /* Its allreduce would raise the trial's error on the world, but checks when its reduce does. */
-    if (call->collective == RDP_ALLREDUCE)
+    if (call->collective == RDP_ALLREDUCE || call->collective == RDP_REDUCE)
         return PMPI_Reduce(&data, &data, 1, MPI_INT, MPI_SUM, 0, alone);
 #endif
-    return call->pass(
-        &(rdp_reduction){call->collective, 0, &data, &data, 1, MPI_INT, MPI_SUM, alone, NULL});
+    const int one = 1;
+    const MPI_Count large_one = 1;
+    rdp_reduction trial = *call;
+    trial.root = 0;
+    trial.send = trial.recv = &data;
+    trial.count = 1;
+    trial.counts = call->counts_are_large ? (const void *)&large_one : &one;
+    trial.type = MPI_INT;
+    trial.op = MPI_SUM;
+    trial.comm = alone;
+    return call->pass(&trial);
 }
 
 /* MPI forbids send == recv, but the MPIs let some such calls pass, and programs rely on that. A
@@ -37,7 +48,7 @@ static bool mpi_allows_alias(const rdp_reduction *call)
         return true;
 #endif
     enum { UNKNOWN, ALLOWED, REFUSED };
-    static atomic_int verdicts[RDP_TAKEN_COUNT];
+    static atomic_int verdicts[RDP_COLLECTIVE_COUNT];
     if (verdicts[call->collective] == UNKNOWN) {
         MPI_Comm alone = make_lone(call->comm);
         if (alone == MPI_COMM_NULL)
@@ -57,30 +68,18 @@ static bool is_buffer(const void *buffer, const rdp_layout *layout)
 bool rdp_buffers_are_usable(const rdp_record *record, const rdp_reduction *call,
                             const rdp_layout *layout)
 {
-    if (!rdp_gives_result(call, record->rank))
-        return is_buffer(call->send, layout);
+    bool is_in_place = call->send == MPI_IN_PLACE && call->collective != RDP_REDUCE;
+    if (!rdp_results_of(call, record->rank))
+        return is_buffer(is_in_place ? call->recv : call->send, layout);
     return is_buffer(call->recv, layout) &&
            (call->send == MPI_IN_PLACE || is_buffer(call->send, layout)) &&
            (call->send != call->recv || mpi_allows_alias(call));
 }
 
-int rdp_run_method(rdp_team *context, const rdp_reduction *call, const void *method)
+static rdp_reach reach_of(const void *buffer, const rdp_layout *layout, size_t count,
+                          bool host_only)
 {
-    return rdp_engine_run(context, call, method);
-}
-
-/* From the first byte of a buffer's data to its last. */
-typedef struct span {
-    char *start;
-    size_t bytes; /* 0 if the call does not use the buffer */
-    ptrdiff_t offset;
-    bool on_device;
-    char *copy;
-} span;
-
-static span span_of(const void *buffer, const rdp_layout *layout, size_t count, bool host_only)
-{
-    span made = {0};
+    rdp_reach made = {0};
     if (count == 0)
         return made;
     made.bytes = rdp_layout_span(layout, count, &made.offset);
@@ -89,20 +88,25 @@ static span span_of(const void *buffer, const rdp_layout *layout, size_t count, 
     return made;
 }
 
-static bool overlap(const span *a, const span *b)
+static bool overlap(const rdp_reach *a, const rdp_reach *b)
 {
     uintptr_t distance = (uintptr_t)a->start - (uintptr_t)b->start;
     return a->bytes && b->bytes && (distance < b->bytes || -distance < a->bytes);
 }
 
-/* Returns an MPI class. *buffer then stands for the copy, which is aligned as the original is. */
-static int copy_in(span *data, char **buffer)
+/* A copy is aligned as the original is. */
+static char *start_of_copy(const rdp_reach *data)
 {
-    enum { ALIGNMENT = 64 };
+    return data->copy + ((uintptr_t)data->start - (uintptr_t)data->copy) % ALIGNMENT;
+}
+
+/* Returns an MPI class. *buffer then stands for the copy. */
+static __attribute__((noinline)) int copy_in(rdp_reach *data, void **buffer)
+{
     data->copy = malloc(data->bytes + ALIGNMENT);
     if (!data->copy)
         return MPI_ERR_NO_MEM;
-    char *start = data->copy + ((uintptr_t)data->start - (uintptr_t)data->copy) % ALIGNMENT;
+    char *start = start_of_copy(data);
     *buffer = rdp_displace(start, -data->offset);
     if (data->on_device)
         return rdp_cuda_memory_copy(start, data->start, data->bytes, data->start) ? MPI_SUCCESS
@@ -111,34 +115,48 @@ static int copy_in(span *data, char **buffer)
     return MPI_SUCCESS;
 }
 
-static __attribute__((noinline)) int run_on_copies(rdp_team *context, rdp_reduction call, span in,
-                                                   span out, rdp_run_fn *run, const void *data)
+int rdp_copies_open(rdp_copies *copies, const rdp_record *record, rdp_reduction *call,
+                    const rdp_layout *layout, const rdp_method *method)
 {
-    char *send = (char *)call.send, *recv = call.recv;
-    int failure = in.on_device || overlap(&in, &out) ? copy_in(&in, &send) : MPI_SUCCESS;
+    size_t inputs = rdp_inputs_of(call, record->size), results = rdp_results_of(call, record->rank);
+    if (call->send == call->recv && results > 0)
+        call->send = MPI_IN_PLACE;
+    bool in_place = call->send == MPI_IN_PLACE;
+    rdp_reach *in = &copies->in, *out = &copies->out;
+    *in = reach_of(call->send, layout, in_place ? 0 : inputs, record->host_only);
+    *out = reach_of(call->recv, layout, in_place ? inputs : results, record->host_only);
+    /* Such elements may lie between each other, with holes that cannot be read. */
+    bool may_overlap = method->element.form == RDP_PACKED;
+    int failure = MPI_SUCCESS;
+    if (in->on_device || (!may_overlap && overlap(in, out))) {
+        void *send = NULL;
+        failure = copy_in(in, &send);
+        call->send = send;
+    }
     /* Whatever the reduction does not write must go back as it was. */
-    if (!failure && out.on_device)
-        failure = copy_in(&out, &recv);
-    call.send = send;
-    call.recv = recv;
-    int code = failure ? failure : run(context, &call, data);
-    if (!code && out.on_device &&
-        !rdp_cuda_memory_copy(out.start, rdp_displace(recv, out.offset), out.bytes, out.start))
-        failure = MPI_ERR_BUFFER;
-    free(in.copy);
-    free(out.copy);
-    return failure ? rdp_raise_on(call.comm, failure) : code;
+    return !failure && out->on_device ? copy_in(out, &call->recv) : failure;
+}
+
+int rdp_copies_close(rdp_copies *copies, int outcome)
+{
+    const rdp_reach *out = &copies->out;
+    if (!outcome && out->on_device &&
+        !rdp_cuda_memory_copy(out->start, start_of_copy(out), out->bytes, out->start))
+        outcome = MPI_ERR_BUFFER;
+    if (copies->in.copy || out->copy) {
+        free(copies->in.copy);
+        free(out->copy);
+    }
+    return outcome;
 }
 
 int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const rdp_layout *layout,
-                    bool may_overlap, rdp_run_fn *run, const void *data)
+                    const rdp_method *method)
 {
-    size_t inputs = (size_t)call->count * rdp_input_blocks(call, record->size);
-    size_t results = rdp_gives_result(call, record->rank) ? (size_t)call->count : 0;
-    bool in_place = call->send == MPI_IN_PLACE;
-    span in = span_of(call->send, layout, in_place ? 0 : inputs, record->host_only);
-    span out = span_of(call->recv, layout, in_place ? inputs : results, record->host_only);
-    if (in.on_device || out.on_device || (!may_overlap && overlap(&in, &out)))
-        return run_on_copies(record->context, *call, in, out, run, data);
-    return run(record->context, call, data);
+    rdp_copies copies;
+    rdp_reduction on_host = *call;
+    int failure = rdp_copies_open(&copies, record, &on_host, layout, method);
+    int raised = failure ? MPI_SUCCESS : rdp_engine_run(record->team, &on_host, method);
+    int outcome = rdp_copies_close(&copies, failure ? failure : raised);
+    return outcome && !raised ? rdp_raise_on(call->comm, outcome) : outcome;
 }

@@ -9,15 +9,27 @@
 bool rdp_buffers_are_usable(const rdp_record *record, const rdp_reduction *call,
                             const rdp_layout *layout);
 
-/* Runs a reduction on host buffers whose data does not overlap. Returns an MPI code. */
-typedef int rdp_run_fn(rdp_team *context, const rdp_reduction *call, const void *data);
+/* From the first byte of a buffer's data to its last. */
+typedef struct rdp_reach {
+    char *start;
+    size_t bytes; /* 0 if the call does not use the buffer */
+    ptrdiff_t offset;
+    bool on_device;
+    char *copy;
+} rdp_reach;
 
-/* Calls run, with host copies of the buffers that need them. With may_overlap, run reads all of its
- * input before it writes. */
+typedef struct rdp_copies {
+    rdp_reach in, out;
+} rdp_copies;
+
+/* Points the call at host copies of buffers that are on a device, or overlap. Close the copies
+ * whatever happens, with the outcome so far. Both return an MPI class that has not been raised. */
+int rdp_copies_open(rdp_copies *copies, const rdp_record *record, rdp_reduction *call,
+                    const rdp_layout *layout, const rdp_method *method);
+int rdp_copies_close(rdp_copies *copies, int outcome);
+
+/* A blocking reduction between those two. Returns an MPI code. */
 int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const rdp_layout *layout,
-                    bool may_overlap, rdp_run_fn *run, const void *data);
-
-/* An rdp_run_fn whose data is an rdp_method. */
-int rdp_run_method(rdp_team *context, const rdp_reduction *call, const void *method);
+                    const rdp_method *method);
 
 #endif

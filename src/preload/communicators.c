@@ -11,7 +11,7 @@ _Atomic(rdp_record *) rdp_record_slots[1 << RDP_SLOT_BITS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_record *spares;
-static atomic_int key = MPI_KEYVAL_INVALID, context_key = MPI_KEYVAL_INVALID;
+static atomic_int key = MPI_KEYVAL_INVALID;
 static atomic_bool closed;
 static _Thread_local rdp_ending *innermost_ending;
 
@@ -20,22 +20,11 @@ static int on_delete(MPI_Comm comm, int keyval, void *value, void *unused)
     (void)comm, (void)keyval, (void)unused;
     rdp_record *record = value;
     record->comm = MPI_COMM_NULL;
+    rdp_team_release(record->team);
     pthread_mutex_lock(&lock);
     record->next_spare = spares;
     spares = record;
     pthread_mutex_unlock(&lock);
-    return MPI_SUCCESS;
-}
-
-static int on_context_end(MPI_Comm comm, int keyval, void *value, void *unused)
-{
-    (void)keyval, (void)unused;
-    rdp_record *record = value;
-    /* An MPI that deletes in another order may have made the record another communicator's. */
-    if (record->comm == comm) {
-        record->refused = true;
-        record->context = NULL;
-    }
     return MPI_SUCCESS;
 }
 
@@ -73,7 +62,7 @@ static int attach(MPI_Comm comm, rdp_record **attached)
     PMPI_Comm_size(comm, &record->size);
     record->refused = inter || record->size == 1;
     record->credit = comm == MPI_COMM_WORLD ? RDP_CREDIT_NEEDED : 0;
-    record->context = NULL;
+    record->team = NULL;
     record->comm = comm;
     int result = PMPI_Comm_set_attr(comm, key, record);
     if (result == MPI_SUCCESS)
@@ -106,16 +95,6 @@ int rdp_record_find(MPI_Comm comm, rdp_record **found)
     if (result == MPI_SUCCESS)
         atomic_store_explicit(rdp_record_slot(comm), *found, memory_order_release);
     return result;
-}
-
-/* The context is an attribute too, and the newest goes first. So a second one, set after it, tells
- * the record in time for the program's callbacks that run between the context's and the record's.
- */
-void rdp_record_adopt(rdp_record *record, rdp_team *context)
-{
-    record->context = context;
-    if (make_key(&context_key, on_context_end) == MPI_SUCCESS)
-        PMPI_Comm_set_attr(record->comm, context_key, record);
 }
 
 void rdp_ending_begin(rdp_ending *ending, MPI_Comm comm)

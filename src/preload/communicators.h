@@ -2,13 +2,17 @@
 #ifndef RDP_COMMUNICATORS_H
 #define RDP_COMMUNICATORS_H
 
-#include "preload/plan.h"
+#include "preload/pairing.h"
 
 #include <stdatomic.h>
 
-/* Credit is in bytes. A communicator earns its context when the MPI has spent some ten times as
- * long on its reductions as the set-up will take, so one that is freed just then loses little. */
-enum { RDP_CREDIT_PER_CALL = 512, RDP_CREDIT_NEEDED = 32 << 20 };
+/* A communicator earns its team with this many calls, so that one that is made for a few pays no
+ * set-up. Credit is in bytes, and long inputs earn it sooner. */
+enum { RDP_CALLS_TO_EARN = 32 };
+enum {
+    RDP_CREDIT_PER_CALL = 64 << 10,
+    RDP_CREDIT_NEEDED = RDP_CALLS_TO_EARN * RDP_CREDIT_PER_CALL
+};
 
 /* All but comm belongs to the one thread that may be in a collective on the communicator. */
 typedef struct rdp_record {
@@ -16,10 +20,10 @@ typedef struct rdp_record {
     bool refused;           /* everything goes to the MPI, for good */
     bool host_only;         /* the program has promised so */
     int rank, size;
-    uint64_t credit; /* towards a context, and the same on every rank */
-    rdp_team *context;
+    uint64_t credit; /* towards a team, and the same on every rank */
+    rdp_team *team;  /* held */
     struct rdp_record *next_spare;
-    rdp_pairings plans;
+    rdp_pairings pairings;
 } rdp_record;
 
 /* A cache in front of the communicators' attributes. Records are reused but never freed, so an
@@ -42,9 +46,6 @@ static inline rdp_record *rdp_record_recall(MPI_Comm comm)
 /* Local. *found is NULL if the call must go to the MPI uncounted. Returns an MPI code: a failure
  * has been through an error handler. */
 int rdp_record_find(MPI_Comm comm, rdp_record **found);
-
-/* Gives the record its communicator's context, for as long as that lasts. */
-void rdp_record_adopt(rdp_record *record, rdp_team *context);
 
 /* Between these two, the calling thread finds no record for comm. The program's attribute callbacks
  * may reduce on a communicator whose attributes are half gone, and one set then is never deleted.

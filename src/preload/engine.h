@@ -5,9 +5,7 @@
 #include "coll/dispatch.h"
 #include "preload/reduction.h"
 
-enum { RDP_LARGEST_ELEMENT = RDP_MAX_FAST_ELEMENT };
-
-/* How elements are combined. It owns nothing, and must not be moved. */
+/* How elements are combined. It must not be moved. */
 typedef struct rdp_method {
     rdp_element element; /* its size is 0 if the engine cannot run it */
     redop_op op;
@@ -15,23 +13,40 @@ typedef struct rdp_method {
 
 bool rdp_is_builtin(MPI_Op op);
 
+/* This method needs no release. */
 void rdp_method_of_builtin(rdp_method *method, MPI_Op op, MPI_Datatype type);
 
+/* For any other op, which gets whole buffers. These two return an MPI class. */
+int rdp_method_of_user_op(rdp_method *method, MPI_Op op, bool commutes, MPI_Datatype type);
+int rdp_method_copy(rdp_method *copy, const rdp_method *method, MPI_Datatype type);
+
 /* fn may get any run of elements. */
-void rdp_method_of_type(rdp_method *method, redop_fn *fn, void *data, bool commutes,
-                        MPI_Datatype type);
+void rdp_method_of_function(rdp_method *method, redop_fn *fn, void *data, bool commutes,
+                            MPI_Datatype type);
 
-/* The same, for elements of this many bytes with no holes, whatever the call's datatype. */
-void rdp_method_of_bytes(rdp_method *method, redop_fn *fn, void *data, bool commutes, size_t bytes);
+static inline void rdp_method_release(const rdp_method *method)
+{
+    rdp_element_release(&method->element);
+}
 
-/* Collective. *context is NULL on every rank or on none. Returns a redop code. */
-int rdp_engine_start(MPI_Comm comm, rdp_team **context);
+/* Collective. A rank with a failure in `status` keeps all from getting a team: *team is NULL on
+ * every rank or on none, and is the caller's to release. Returns a redop code. */
+int rdp_engine_start(MPI_Comm comm, int status, rdp_team **team);
+
+/* Whether the MPI's own waits run the engine's tasks. The same on every rank. */
+bool rdp_engine_runs_in_mpi(void);
 
 /* Local, with the same answer on every rank that has the same element. */
-bool rdp_engine_takes(const rdp_team *context, const rdp_reduction *call, const rdp_method *method);
+bool rdp_engine_takes(const rdp_team *team, const rdp_reduction *call, const rdp_method *method);
 
 /* Collective, on host buffers that do not overlap. Returns an MPI code: a failure has been through
  * the communicator's error handler. */
-int rdp_engine_run(rdp_team *context, const rdp_reduction *call, const rdp_method *method);
+int rdp_engine_run(rdp_team *team, const rdp_reduction *call, const rdp_method *method);
+
+/* The same, with no wait. when_done may come at once, or later on any thread. It must call
+ * rdp_engine_finish, which returns an MPI class. */
+void rdp_engine_submit(rdp_task *task, rdp_team *team, const rdp_reduction *call,
+                       const rdp_method *method, void (*when_done)(rdp_task *));
+int rdp_engine_finish(rdp_task *task);
 
 #endif

@@ -220,10 +220,11 @@ rdp_targets rdp_resolve(const char *name, const char *twin, rdp_entry entry, con
     void *next = find_symbol(name, caller);
     if (!next) {
         complain(name, " was called, but no MPI is loaded");
-        return (rdp_targets){NULL, NULL};
+        return (rdp_targets){NULL, NULL, false};
     }
     bool is_profiler = twin && imports(next, twin);
     void *mpi_init = is_profiler ? NULL : mpi_init_behind(next, !twin);
     rdp_bind_fn *bind = mpi_init ? load_core(mpi_init) : NULL;
-    return (rdp_targets){bind ? bind(entry, find_hidden, mpi_init) : NULL, rdp_as_function(next)};
+    return (rdp_targets){bind ? bind(entry, find_hidden, mpi_init) : NULL, rdp_as_function(next),
+                         is_profiler};
 }

@@ -4,9 +4,12 @@
 
 #include "preload/bind.h"
 
+#include <stdbool.h>
+
 typedef struct rdp_targets {
     rdp_function *core; /* NULL if the call goes straight to next */
     rdp_function *next; /* NULL, after a message, if the process has no such function */
+    bool next_is_profiler;
 } rdp_targets;
 
 /* What serves an exported name for the code at `caller`. twin is an MPI_ name's PMPI_ name, or

@@ -7,11 +7,17 @@ preload_args = ['-DCORE_FILE="' + preload_core_name + '.so"']
 if cc.get_define('MPI_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep).to_int() >= 4
   preload_args += '-DWITH_LARGE_COUNTS'
 endif
+if cc.has_function('MPI_Allreduce_init', dependencies: mpi_dep)
+  preload_args += '-DWITH_PERSISTENT'
+elif cc.has_function('MPIX_Allreduce_init', dependencies: mpi_dep)
+  preload_args += '-DWITH_PERSISTENT_EXTENSION'
+endif
 
 preload_core_script = meson.current_source_dir() / 'core.map'
 preload_core = shared_library(preload_core_name,
   'buffers.c', 'communicators.c', 'endings.c', 'engine.c', 'entries.c', 'gpu.c', 'in_use.c',
-  'mpi_own.c', 'plan.c', 'policy.c', 'report.c', 'route.c', 'user_op.c', 'whole.c',
+  'memory.c', 'mpi_own.c', 'pairing.c', 'policy.c', 'report.c', 'request.c', 'route.c', 'starts.c',
+  'user_op.c',
   c_args: preload_args,
   name_prefix: '',
   objects: libredop.extract_all_objects(recursive: true),
@@ -25,7 +31,7 @@ preload_core = shared_library(preload_core_name,
 )
 
 # It is loaded into shells and launchers too, which have no sanitizer run time.
-libredop_preload = shared_library('redop-preload', 'shim.c', 'loader.c',
+libredop_preload = shared_library('redop-preload', 'shim.c', 'callers.c', 'loader.c',
   c_args: preload_args,
   include_directories: private_include,
   dependencies: dl_dep,

@@ -4,15 +4,15 @@
 #include <stdatomic.h>
 
 /* core.map keeps these definitions to the core. */
-#define DEFINE(name, parameters, width, collective)                                                \
+#define DEFINE(name, list, width, collective, mode)                                                \
     static _Atomic(rdp_function *) own_##name;                                                     \
-    int PMPI_##name RDP_##parameters(width)                                                        \
+    int PMPI_##name(RDP_PARAMETERS(list, width, mode))                                             \
     {                                                                                              \
         rdp_function *own = atomic_load_explicit(&own_##name, memory_order_relaxed);               \
-        return ((int(*) RDP_##parameters(width))own)RDP_##parameters##_ARGUMENTS(width, );         \
+        return ((__typeof__(PMPI_##name) *)own)(RDP_ARGUMENTS(list, width, mode, ));               \
     }
 
-RDP_REDUCTIONS(DEFINE)
+RDP_TAKEN(DEFINE)
 
 bool rdp_find_mpi_own(rdp_find_fn *find_hidden, const void *caller)
 {
@@ -20,7 +20,7 @@ bool rdp_find_mpi_own(rdp_find_fn *find_hidden, const void *caller)
     static const struct {
         const char *name;
         _Atomic(rdp_function *) *own;
-    } rows[] = {RDP_REDUCTIONS(ROW)};
+    } rows[] = {RDP_TAKEN(ROW)};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         if (!*rows[i].own)
             *rows[i].own = find_hidden(rows[i].name, caller);

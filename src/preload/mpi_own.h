@@ -1,5 +1,5 @@
-/* Within the core, a reduction's PMPI_ name is the MPI's own function and not the shim's. So
- * redop's set-up never comes back into the layer. */
+/* Within the core, a reduction's PMPI_ name is the MPI's own function. The shim's would take a
+ * tail call from here for one from the bindings. */
 #ifndef RDP_MPI_OWN_H
 #define RDP_MPI_OWN_H
 

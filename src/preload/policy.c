@@ -23,35 +23,22 @@ static bool lies_in_world(MPI_Comm comm, int size)
 
 /* One rank may pass a device pointer where the others pass host memory, so no look at the buffers
  * could give every rank the same answer. */
-static bool is_willing(bool *host_only)
+static int check_willing(bool *host_only)
 {
     *host_only = false;
-    if (rdp_runtime_require("redop-preload") ||
-        rdp_setting_flag("REDOP_PRELOAD_HOST_ONLY", host_only)) {
-        rdp_warn(redop_last_error());
-        return false;
-    }
-    if (*host_only || !rdp_gpu_memory_is_likely())
-        return true;
-    rdp_warn("this MPI may take GPU memory: set REDOP_PRELOAD_HOST_ONLY=1 if the program reduces "
-             "host memory only");
-    return false;
-}
-
-static bool all_are_willing(rdp_record *record)
-{
-    int willing = is_willing(&record->host_only);
-    int code = PMPI_Allreduce(MPI_IN_PLACE, &willing, 1, MPI_INT, MPI_MIN, record->comm);
-    return code == MPI_SUCCESS && willing;
+    int status = rdp_runtime_require("redop-preload");
+    if (!status)
+        status = rdp_setting_flag("REDOP_PRELOAD_HOST_ONLY", host_only);
+    if (status || *host_only || !rdp_gpu_memory_is_likely())
+        return status;
+    return RDP_FAIL(REDOP_ERR_STATE, "this MPI may take GPU memory: set REDOP_PRELOAD_HOST_ONLY=1 "
+                                     "if the program reduces host memory only");
 }
 
 void rdp_promote(rdp_record *record)
 {
-    rdp_team *context = NULL;
-    if (lies_in_world(record->comm, record->size) && all_are_willing(record) &&
-        rdp_engine_start(record->comm, &context))
+    if (lies_in_world(record->comm, record->size) &&
+        rdp_engine_start(record->comm, check_willing(&record->host_only), &record->team))
         rdp_warn(redop_last_error());
-    record->refused = !context;
-    if (context)
-        rdp_record_adopt(record, context);
+    record->refused = !record->team;
 }

@@ -1,4 +1,4 @@
-/* When a communicator gets a context. Every input to the choice is the same on all ranks. */
+/* When a communicator gets a team. Every input to the choice is the same on all ranks. */
 #ifndef RDP_POLICY_H
 #define RDP_POLICY_H
 
@@ -7,7 +7,7 @@
 /* A built-in op on fewer elements is too quick to pay for a look at its datatype. */
 enum { RDP_WEIGHED_COUNT = 256 };
 
-/* Collective. Gives the record a context, or marks it refused, on every rank alike. */
+/* Collective. Gives the record a team, or marks it refused, on every rank alike. */
 void rdp_promote(rdp_record *record);
 
 #endif

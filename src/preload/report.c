@@ -14,7 +14,7 @@ static int reporting_rank = -1;
 
 static struct tally {
     _Atomic uint64_t calls, bytes;
-} tallies[RDP_TAKEN_COUNT][RDP_PATH_COUNT];
+} tallies[RDP_MODE_COUNT][RDP_COLLECTIVE_COUNT][RDP_PATH_COUNT];
 
 static void read_setting(void)
 {
@@ -33,20 +33,20 @@ void rdp_report_start(void)
 /* The arguments of a rank that takes no part may mean nothing. */
 uint64_t rdp_report_weigh(const rdp_reduction *call)
 {
-    if (call->count <= 0 || call->root == MPI_PROC_NULL ||
+    if ((call->count <= 0 && !call->counts) || call->root == MPI_PROC_NULL ||
         RDP_IS_NULL(call->type, MPI_DATATYPE_NULL) || RDP_IS_NULL(call->comm, MPI_COMM_NULL))
         return 0;
     MPI_Count size = 0;
     int ranks = 1;
     PMPI_Type_size_x(call->type, &size);
     PMPI_Comm_size(call->comm, &ranks);
-    return (uint64_t)call->count * (uint64_t)size * rdp_input_blocks(call, ranks);
+    return rdp_inputs_of(call, ranks) * (uint64_t)size;
 }
 
-void rdp_report_count(rdp_collective collective, rdp_path path, uint64_t bytes)
+void rdp_report_count(rdp_mode mode, rdp_collective collective, rdp_path path, uint64_t bytes)
 {
-    tallies[collective][path].calls++;
-    tallies[collective][path].bytes += bytes;
+    tallies[mode][collective][path].calls++;
+    tallies[mode][collective][path].bytes += bytes;
 }
 
 /* This process's rank in the world if it is one that speaks, or else -1. */
@@ -64,28 +64,50 @@ void rdp_report_prepare(void)
         reporting_rank = speaking_rank();
 }
 
+static char *print_rows(char *end, const char *prefix, const char *function,
+                        const struct tally each[RDP_PATH_COUNT], struct tally *all)
+{
+    static const char *const paths[] = {"redop",         "MPI:young", "MPI:communicator",
+                                        "MPI:arguments", "MPI:op",    "MPI:function"};
+    for (int path = 0; path < RDP_PATH_COUNT; path++) {
+        uint64_t calls = each[path].calls, bytes = each[path].bytes;
+        all->calls += calls;
+        all->bytes += bytes;
+        if (calls)
+            end += sprintf(end, "%s %-30s %-16s %12" PRIu64 " %16" PRIu64 "\n", prefix, function,
+                           paths[path], calls, bytes);
+    }
+    return end;
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 void rdp_report_print(void)
 {
-#define NAME_OF(name, parameters, width, collective) [collective] = "MPI_" #name,
-    static const char *const collectives[] = {RDP_REDUCTIONS_WITH(NAME_OF, , INT)};
-    static const char *const paths[] = {"redop", "MPI:young", "MPI:communicator", "MPI:arguments",
-                                        "MPI:op"};
+#define NAME_OF(name, list, width, collective, mode) [RDP_##mode][collective] = "MPI_" #name,
+    static const char *const functions[RDP_MODE_COUNT][RDP_COLLECTIVE_COUNT] = {RDP_TAKEN_WITH(
+        NAME_OF, , INT) RDP_COUNTED_WITH(NAME_OF, , INT) RDP_PERSISTENT_WITH(NAME_OF, , INT)};
     if (reporting_rank < 0)
         return;
     /* One write keeps the ranks' tables apart. A line has at most 130 characters. */
-    char text[(1 + RDP_TAKEN_COUNT * RDP_PATH_COUNT) * 130], prefix[40];
+    char text[(2 + RDP_MODE_COUNT * RDP_COLLECTIVE_COUNT * RDP_PATH_COUNT) * 130], prefix[40];
     snprintf(prefix, sizeof prefix, "redop-preload: rank %d:", reporting_rank);
-    char *end = text + sprintf(text, "%s %-24s %-16s %12s %16s\n", prefix, "function", "path",
+    char *end = text + sprintf(text, "%s %-30s %-16s %12s %16s\n", prefix, "function", "path",
                                "calls", "bytes");
-    for (int collective = 0; collective < RDP_TAKEN_COUNT; collective++) {
-        for (int path = 0; path < RDP_PATH_COUNT; path++) {
-            uint64_t calls = tallies[collective][path].calls;
-            uint64_t bytes = tallies[collective][path].bytes;
-            if (calls)
-                end += sprintf(end, "%s %-24s %-16s %12" PRIu64 " %16" PRIu64 "\n", prefix,
-                               collectives[collective], paths[path], calls, bytes);
+    struct tally all = {0, 0}, taken = {0, 0};
+    for (int mode = 0; mode < RDP_MODE_COUNT; mode++) {
+        for (int collective = 0; collective < RDP_COLLECTIVE_COUNT; collective++) {
+            const struct tally *each = tallies[mode][collective];
+            end = print_rows(end, prefix, functions[mode][collective], each, &all);
+            taken.calls += each[RDP_PATH_FAST].calls;
+            taken.bytes += each[RDP_PATH_FAST].bytes;
         }
     }
+    sprintf(end, "%s redop took %.1f%% of %" PRIu64 " calls, and %.1f%% of their bytes\n", prefix,
+            percent(taken.calls, all.calls), (uint64_t)all.calls, percent(taken.bytes, all.bytes));
     fputs(text, stderr);
     fflush(stderr);
     reporting_rank = -1;

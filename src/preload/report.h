@@ -10,6 +10,7 @@ typedef enum rdp_path {
     RDP_PATH_COMMUNICATOR,
     RDP_PATH_ARGUMENTS,
     RDP_PATH_OP,
+    RDP_PATH_FUNCTION,
     RDP_PATH_COUNT
 } rdp_path;
 
@@ -22,7 +23,7 @@ void rdp_report_start(void);
 /* The size of a call's input. Ask before the call, during which its datatype may be freed. */
 uint64_t rdp_report_weigh(const rdp_reduction *call);
 
-void rdp_report_count(rdp_collective collective, rdp_path path, uint64_t bytes);
+void rdp_report_count(rdp_mode mode, rdp_collective collective, rdp_path path, uint64_t bytes);
 
 /* Before and after the MPI's MPI_Finalize. The report is printed once. */
 void rdp_report_prepare(void);

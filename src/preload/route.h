@@ -24,6 +24,6 @@ static inline bool rdp_passes_at_once(rdp_record *record, MPI_Count count, MPI_O
 }
 
 /* Returns an MPI code. */
-int rdp_steer(const rdp_reduction *call, rdp_record *record);
+int rdp_steer(rdp_reduction *call, rdp_record *record);
 
 #endif

@@ -1,6 +1,6 @@
 #include "preload/user_op.h"
 #include "preload/buffers.h"
-#include "preload/whole.h"
+#include "preload/request.h"
 
 /* Above this, sharing out the elements gains more than asking the other ranks costs. */
 enum { BALLOT_BYTES = 16 << 10 };
@@ -32,14 +32,14 @@ static int keep_if_equal(const void *in, void *inout, size_t count, MPI_Datatype
 static int vote(const rdp_record *record, uint64_t ballot[BALLOT_WORDS])
 {
     rdp_method method;
-    rdp_method_of_bytes(&method, keep_if_equal, NULL, true, sizeof *ballot);
+    rdp_method_of_function(&method, keep_if_equal, NULL, true, MPI_UINT64_T);
     rdp_reduction call = {.collective = RDP_ALLREDUCE,
                           .send = MPI_IN_PLACE,
                           .recv = ballot,
                           .count = BALLOT_WORDS,
                           .type = MPI_UINT64_T,
                           .comm = record->comm};
-    int code = rdp_engine_run(record->context, &call, &method);
+    int code = rdp_engine_run(record->team, &call, &method);
     return code || ballot[INPUT_BYTES] ? code : rdp_raise_on(record->comm, MPI_ERR_TRUNCATE);
 }
 
@@ -51,62 +51,56 @@ static int combine_run(const void *in, void *inout, size_t count, MPI_Datatype t
 
 /* Takes the call if every rank has an op of redop's, and the same layout. */
 static int try_by_elements(const rdp_record *record, const rdp_reduction *call,
-                           const rdp_user_op *op, size_t bytes, bool *taken)
+                           const rdp_layout *layout, bool is_redops, bool commutes, size_t bytes,
+                           bool *taken)
 {
     MPI_Op handle = call->op;
-    rdp_method method;
+    rdp_method method = {.element.size = 0};
     uint64_t ballot[BALLOT_WORDS] = {[INPUT_BYTES] = bytes};
-    if (op->is_redops && op->layout->size <= RDP_LARGEST_ELEMENT) {
-        rdp_method_of_type(&method, combine_run, &handle, op->commutes, call->type);
-        if (rdp_engine_takes(record->context, call, &method)) {
-            ballot[ELEMENT_SIZE] = method.element.size;
-            ballot[COUNT] = (uint64_t)call->count;
-            ballot[LAYOUT] = op->map ? op->map->hash : 1;
-        }
+    if (is_redops && (size_t)layout->size <= RDP_MAX_FAST_ELEMENT)
+        rdp_method_of_function(&method, combine_run, &handle, commutes, call->type);
+    if (rdp_engine_takes(record->team, call, &method)) {
+        const rdp_typemap *map = method.element.map;
+        ballot[ELEMENT_SIZE] = method.element.size;
+        ballot[COUNT] = (uint64_t)call->count;
+        ballot[LAYOUT] = map ? map->hash : method.element.layout ? method.element.layout : 1;
     }
     int code = vote(record, ballot);
     *taken = ballot[ELEMENT_SIZE] && ballot[COUNT] && ballot[LAYOUT];
-    if (code || !*taken)
-        return code;
-    return rdp_run_on_host(record, call, op->layout, false, rdp_run_method, &method);
+    if (!code && *taken)
+        code = rdp_run_on_host(record, call, layout, &method);
+    rdp_method_release(&method);
+    return code;
 }
 
-/* The MPIs cut a scatter's buffer in ways of their own, and a function may rely on any of them. */
-static bool fits_whole(const rdp_reduction *call, size_t bytes)
+static int try_whole(const rdp_record *record, const rdp_reduction *call,
+                     const rdp_pairing *pairing, bool commutes, bool *taken)
 {
-    return bytes <= RDP_LARGEST_ELEMENT && call->collective != RDP_REDUCE_SCATTER_BLOCK;
+    rdp_method method;
+    int code = rdp_method_of_user_op(&method, call->op, commutes, call->type);
+    if (code)
+        return rdp_raise_on(call->comm, code);
+    *taken = rdp_engine_takes(record->team, call, &method);
+    if (*taken)
+        code = call->mode == RDP_BLOCKING ? rdp_run_on_host(record, call, &pairing->layout, &method)
+                                          : rdp_start_request(record, call, pairing, &method);
+    rdp_method_release(&method);
+    return code;
 }
 
-static int try_either_way(const rdp_record *record, const rdp_reduction *call,
-                          const rdp_user_op *op, size_t bytes, bool *taken)
-{
-    int code = bytes > BALLOT_BYTES ? try_by_elements(record, call, op, bytes, taken) : MPI_SUCCESS;
-    if (code || *taken || !fits_whole(call, bytes))
-        return code;
-    *taken = true;
-    return rdp_run_whole(record, call, op);
-}
-
-int rdp_try_user_op(const rdp_record *record, const rdp_reduction *call, const rdp_pairing *plan,
+int rdp_try_user_op(const rdp_record *record, const rdp_reduction *call, const rdp_pairing *pairing,
                     bool is_redops, size_t bytes, bool *taken)
 {
+    /* The MPIs cut a scatter's buffer in ways of their own, and a function may rely on any. */
+    bool fits_whole = bytes <= RDP_MAX_FAST_ELEMENT && !rdp_scatters(call->collective);
+    bool votes = bytes > BALLOT_BYTES && call->mode == RDP_BLOCKING;
     *taken = false;
-    if (bytes <= BALLOT_BYTES && !fits_whole(call, bytes))
+    if (!votes && !fits_whole)
         return MPI_SUCCESS;
     int commutes = 0, code = PMPI_Op_commutative(call->op, &commutes);
-    if (!code && !plan->predefined)
+    if (!code && !pairing->predefined)
         code = check_committed(call->type, call->comm);
-    if (code)
-        return code;
-
-    const rdp_typemap *map = NULL;
-    bool may_run =
-        fits_whole(call, bytes) || (is_redops && plan->layout.size <= RDP_LARGEST_ELEMENT);
-    bool plainly_packed = plan->predefined && rdp_layout_is_dense(&plan->layout);
-    if (may_run && !plainly_packed && rdp_typemap_hold(call->type, &map))
-        return rdp_raise_on(call->comm, MPI_ERR_NO_MEM);
-    rdp_user_op op = {commutes, is_redops, &plan->layout, map && map->hash ? map : NULL};
-    code = try_either_way(record, call, &op, bytes, taken);
-    rdp_typemap_release(map);
-    return code;
+    if (!code && votes)
+        code = try_by_elements(record, call, &pairing->layout, is_redops, commutes, bytes, taken);
+    return code || *taken || !fits_whole ? code : try_whole(record, call, pairing, commutes, taken);
 }

@@ -26,20 +26,17 @@ static int sum_one_on_delete(MPI_Comm comm, int key, void *slow_calls, void *unu
     return MPI_SUCCESS;
 }
 
-/* The layer does not see this free. The callback runs after the context has
- * gone, and before the record has. */
-TEST(a_communicator_earns_its_context_by_calls_and_outlives_it)
+/* The layer does not see this free. The callback runs before the team goes. */
+TEST(a_communicator_earns_its_team_by_calls_and_keeps_it_to_the_end)
 {
-    enum { LEFT = 100, DOUBLES_PER_CALL = DOUBLES_TO_EARN / CALLS_TO_EARN };
     MPI_Comm comm = duplicate();
-    ck_assert(!sum_is_fast(comm, DOUBLES_TO_EARN - (LEFT + 1) * DOUBLES_PER_CALL));
     int key, slow_calls = 0;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_one_on_delete, &key, NULL);
+    for (int i = 1; i <= CALLS_TO_EARN + 2; i++)
+        EXPECT(sum_is_fast(comm, 1) == (i >= CALLS_TO_EARN), "call %d", i);
     MPI_Comm_set_attr(comm, key, &slow_calls);
-    for (int i = 1; i <= LEFT + 2; i++)
-        EXPECT(sum_is_fast(comm, 1) == (i >= LEFT), "call %d", i);
     MPI_OWN(PMPI_Comm_free)(&comm);
-    ck_assert_int_eq(slow_calls, 1);
+    ck_assert_int_eq(slow_calls, 0);
     MPI_Comm_free_keyval(&key);
 }
 
@@ -117,13 +114,14 @@ TEST(a_gpu_aware_mpi_on_one_rank_keeps_all_out_unless_told)
     gpu_aware = false;
 }
 
-/* Fortran's bindings call the PMPI_ names, whatever their own are. */
-TEST(ranks_may_differ_in_the_name_that_they_call)
+TEST(the_pmpi_names_go_round_the_layer)
 {
     for (collective which = 0; which < COLLECTIVE_COUNT; which++) {
         int ones[8] = {1, 1, 1, 1, 1, 1, 1, 1}, sum = 0;
         reduction call = {which, ones, &sum, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD};
-        ck_assert((world_rank == 1 ? call_by_pmpi : call_seen)(call) == 0 && !went_to_mpi());
+        ck_assert(call_seen(call) == 0 && !went_to_mpi());
+        sum = 0;
+        ck_assert(call_unseen(call) == 0 && went_to_mpi());
         ck_assert_int_eq(sum, which == REDUCE && world_rank ? 0 : world_size);
     }
 }

@@ -45,6 +45,12 @@ contains
   subroutine run() bind(c)
     integer :: ierror, rank, ranks, values(6), results(6)
     integer, volatile :: lone
+    integer, pointer :: shared(:)
+#ifdef USE_MPI_F08
+    type(c_ptr) :: base
+#else
+    integer(MPI_ADDRESS_KIND) :: base
+#endif
     HANDLE(MPI_Op) :: op
     HANDLE(MPI_Comm) :: brief
     call MPI_Init(ierror)
@@ -67,6 +73,13 @@ contains
     lone = 7 + rank
     call MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, absolute, op, MPI_COMM_WORLD IERROR)
     if (lone /= 7) error stop 'bottom'
+
+    call MPI_Alloc_mem(32768_MPI_ADDRESS_KIND, MPI_INFO_NULL, base, ierror)
+    call c_f_pointer(transfer(base, c_null_ptr), shared, [8192])
+    shared = 1
+    call MPI_Scan(MPI_IN_PLACE, shared, 8192, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD IERROR)
+    if (any(shared /= rank + 1)) error stop 'scan'
+    call MPI_Free_mem(shared, ierror)
 
     call MPI_Comm_dup(MPI_COMM_WORLD, brief, ierror)
     call MPI_Comm_set_errhandler(brief, MPI_ERRORS_RETURN, ierror)

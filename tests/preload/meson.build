@@ -4,7 +4,7 @@ preload_libraries = [libredop_preload, preload_core]
 
 preload_watcher = shared_library('watcher', 'watcher.c', dependencies: [mpi_dep, dl_dep])
 preload_paths = executable('paths',
-  'spy.c', 'results.c', 'user_ops.c', 'choices.c', 'errors.c',
+  'spy.c', 'results.c', 'user_ops.c', 'choices.c', 'errors.c', 'parts.c', 'requests.c', 'memory.c',
   link_with: preload_watcher,
   dependencies: [harness_dep, dl_dep],
   export_dynamic: true,
@@ -15,7 +15,8 @@ foreach ranks : ['2', '3']
 endforeach
 test('preload-paths-nodes', launch,
      args: ['3', preloaded, preload_paths, 'integers_equal_the_mpis', 'user_ops_keep_rank_order',
-            'layouts_may_differ_between_ranks', 'redops_own_ops_are_taken_at_any_length'],
+            'layouts_may_differ_between_ranks', 'redops_own_ops_are_taken_at_any_length',
+            'many_requests_end_in_any_order', 'a_rank_that_has_started_holds_nobody_up'],
      suite: 'preload', depends: preload_libraries, timeout: 120, env: {'REDOP_NODE_SIZE': '2'})
 
 # No test is linked with this, so that it can come late.

@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+#include <mpi-ext.h>
+#define PERSISTENT(name) MPIX_##name
+#else
+#define PERSISTENT(name) MPI_##name
+#endif
+
 static void require(int condition, const char *what)
 {
     if (!condition) {
@@ -34,6 +41,22 @@ static void call_in_finalize(void)
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 }
 
+static void count_ranks_below(int rank)
+{
+    int one = 1, sum = 0;
+    MPI_Request request;
+    MPI_Iscan(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+    require(sum == rank + 1, "MPI_Iscan");
+    PERSISTENT(Scan_init)(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    for (one = 1; one <= 2; one++) {
+        one == 1 ? MPI_Start(&request) : MPI_Startall(1, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+        require(sum == one * (rank + 1), "a persistent scan");
+    }
+    MPI_Request_free(&request);
+}
+
 static void use_world(void)
 {
     int rank, size;
@@ -51,6 +74,7 @@ static void use_world(void)
     for (int i = 0; i < 2; i++)
         count_ranks(MPI_COMM_WORLD);
     count_ranks(MPI_COMM_SELF);
+    count_ranks_below(rank);
     MPI_Comm brief;
     MPI_Comm_dup(MPI_COMM_WORLD, &brief);
     count_ranks(brief);

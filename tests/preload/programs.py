@@ -39,33 +39,39 @@ PLAIN = [
     ("Allreduce", "MPI:communicator", 1, 4),
     ("Allreduce", "MPI:arguments", 1, 0),
     ("Reduce_scatter_block", "redop", 1, 32),
+    ("Iscan", "MPI:function", 1, 4),
+    ("Scan_init", "MPI:function", 2, 8),
 ]
 FORTRAN = [
     ("Reduce", "redop", 1, 24),
     ("Reduce", "MPI:young", 1, 0),
     ("Allreduce", "redop", 2, 28),
+    ("Scan", "redop", 1, 32768),
     ("Reduce_scatter_block", "MPI:op", 1, 16),
 ]
 
 
 def c(plain):
     plain = Path(plain).resolve()
-    expect_report(preloaded(plain, REDOP_PRELOAD_REPORT="all"), PLAIN, range(RANKS))
+    output = preloaded(plain, REDOP_PRELOAD_REPORT="all")
+    expect_report(output, PLAIN, range(RANKS))
+    assert output.count("redop took 41.7% of 12 calls, and 83.8% of their bytes") == RANKS, output
 
     output = preloaded(plain, "session", REDOP_PRELOAD_REPORT="")
     assert output.count("all right") == RANKS and "redop" not in output, output
 
     output = preloaded(plain, REDOP_NODE_ALGORITHM="quickest")
     assert output.count("reductions go to the MPI: REDOP_NODE_ALGORITHM") == 1, output
-    assert output.count("all right") == RANKS and " redop " not in output, output
+    assert output.count("all right") == RANKS and "redop took 0.0%" in output, output
 
 
 def profiled(plain, profiler):
-    """A profiler sees every call, on either side of the layer, and redop still takes them."""
+    """A profiler sees every call. Ahead of the layer, its PMPI_ calls go round it."""
     plain, profiler = Path(plain).resolve(), Path(profiler).resolve()
-    for libraries in (f"{shim} {profiler}", f"{profiler} {shim}"):
+    unprofiled = [row for row in PLAIN if row[0] != "Allreduce"]
+    for libraries, expected in ((f"{shim} {profiler}", PLAIN), (f"{profiler} {shim}", unprofiled)):
         output = preloaded(plain, library=libraries)
-        expect_report(output, PLAIN)
+        expect_report(output, expected)
         assert output.count("profiler: 7 allreduces") == RANKS, output
 
 

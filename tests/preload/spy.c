@@ -25,16 +25,10 @@ int call_seen(reduction call)
     return call_by(call, MPI_Reduce, MPI_Allreduce, MPI_Reduce_scatter_block);
 }
 
-int call_by_pmpi(reduction call)
+int call_unseen(reduction call)
 {
     watch_for(call.send, call.recv, call.comm);
     return call_by(call, PMPI_Reduce, PMPI_Allreduce, PMPI_Reduce_scatter_block);
-}
-
-int call_unseen(reduction call)
-{
-    return call_by(call, MPI_OWN(PMPI_Reduce), MPI_OWN(PMPI_Allreduce),
-                   MPI_OWN(PMPI_Reduce_scatter_block));
 }
 
 bool went_to_mpi(void)
@@ -63,6 +57,6 @@ MPI_Comm earned_communicator(void)
 {
     MPI_Comm comm;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    EXPECT(sum_is_fast(comm, DOUBLES_TO_EARN), "the communicator did not earn its context");
+    EXPECT(sum_is_fast(comm, DOUBLES_TO_EARN), "the communicator did not earn its team");
     return comm;
 }

@@ -53,3 +53,26 @@ int PMPI_Reduce_scatter_block(const void *send, void *recv, int count, MPI_Datat
 {
     CALL_NEXT(PMPI_Reduce_scatter_block, comm);
 }
+
+#define WATCH(name, count_parameter)                                                               \
+    int name(const void *send, void *recv, count_parameter, MPI_Datatype type, MPI_Op op,          \
+             MPI_Comm comm)                                                                        \
+    {                                                                                              \
+        CALL_NEXT(name, comm);                                                                     \
+    }
+
+WATCH(PMPI_Scan, int count)
+WATCH(PMPI_Exscan, int count)
+WATCH(PMPI_Reduce_scatter, const int count[])
+
+int PMPI_Ireduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, int root,
+                 MPI_Comm comm, MPI_Request *request)
+{
+    CALL_NEXT(PMPI_Ireduce, root, comm, request);
+}
+
+int PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op,
+                    MPI_Comm comm, MPI_Request *request)
+{
+    CALL_NEXT(PMPI_Iallreduce, comm, request);
+}

@@ -30,8 +30,11 @@ static int apply_packed(rdp_combiner *combiner, const char *in, char *inout, siz
     if (status)
         return status;
     rdp_layout whole = map->layout;
-    whole.first = lower_bound < whole.first ? lower_bound : whole.first;
-    whole.end = lower_bound + extent > whole.end ? lower_bound + extent : whole.end;
+    /* The bounds of a datatype of addresses may lie nowhere near its data. */
+    if (lower_bound < whole.end && lower_bound + extent > whole.first) {
+        whole.first = lower_bound < whole.first ? lower_bound : whole.first;
+        whole.end = lower_bound + extent > whole.end ? lower_bound + extent : whole.end;
+    }
     ptrdiff_t offset;
     size_t span = rdp_layout_span(&whole, count, &offset) + 2 * OPERAND_ALIGNMENT;
     char *room = room_for_operands(combiner, 2 * span);

@@ -1,6 +1,6 @@
 /* What the layer makes of an op on a datatype. A communicator remembers its last few answers. */
-#ifndef RDP_PRELOAD_PLAN_H
-#define RDP_PRELOAD_PLAN_H
+#ifndef RDP_PAIRING_H
+#define RDP_PAIRING_H
 
 #include "devices/layout.h"
 #include "preload/engine.h"
@@ -23,15 +23,16 @@ typedef struct rdp_pairings {
     rdp_pairing passing;
 } rdp_pairings;
 
-static inline rdp_pairing *rdp_pairing_recall(rdp_pairings *plans, MPI_Op op, MPI_Datatype type)
+static inline rdp_pairing *rdp_pairing_recall(rdp_pairings *pairings, MPI_Op op, MPI_Datatype type)
 {
-    for (rdp_pairing *plan = plans->remembered; plan < plans->remembered + plans->known; plan++)
-        if (plan->type == type && plan->op == op)
-            return plan;
+    for (rdp_pairing *pairing = pairings->remembered;
+         pairing < pairings->remembered + pairings->known; pairing++)
+        if (pairing->type == type && pairing->op == op)
+            return pairing;
     return NULL;
 }
 
-/* Local. The plan lasts until the next call. */
-rdp_pairing *rdp_pairing_make(rdp_pairings *plans, MPI_Op op, MPI_Datatype type);
+/* Local. The pairing lasts until the next call. */
+rdp_pairing *rdp_pairing_make(rdp_pairings *pairings, MPI_Op op, MPI_Datatype type);
 
 #endif
