@@ -22,7 +22,7 @@ static int advance_set_up(redop_request *request)
     if (team->state == RDP_TEAM_NEW && team->size == 1 && !team->inter)
         return rdp_team_set_up(team, comm, REDOP_SUCCESS);
     if (team->state == RDP_TEAM_NEW && !team->inter && rdp_progress_is_shared()) {
-        int status = rdp_introduction_start(team, comm);
+        int status = rdp_introduction_start(team, comm, REDOP_SUCCESS);
         request->introduces = !status;
         if (status)
             return status;

@@ -10,7 +10,7 @@
 _Atomic(rdp_record *) rdp_record_slots[1 << RDP_SLOT_BITS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static rdp_record *spares;
+static rdp_record *spares, *newest;
 static atomic_int key = MPI_KEYVAL_INVALID;
 static atomic_bool closed;
 static _Thread_local rdp_ending *innermost_ending;
@@ -20,7 +20,10 @@ static int on_delete(MPI_Comm comm, int keyval, void *value, void *unused)
     (void)comm, (void)keyval, (void)unused;
     rdp_record *record = value;
     record->comm = MPI_COMM_NULL;
+    if (!closed)
+        rdp_engine_settle(record->team);
     rdp_team_release(record->team);
+    record->team = NULL;
     pthread_mutex_lock(&lock);
     record->next_spare = spares;
     spares = record;
@@ -32,10 +35,14 @@ static rdp_record *take_spare(void)
 {
     pthread_mutex_lock(&lock);
     rdp_record *record = spares;
-    if (record)
+    if (record) {
         spares = record->next_spare;
+    } else if ((record = calloc(1, sizeof *record))) {
+        record->older = newest;
+        newest = record;
+    }
     pthread_mutex_unlock(&lock);
-    return record ? record : calloc(1, sizeof *record);
+    return record;
 }
 
 /* Leaves the key invalid in a program that has not called MPI_Init, such as one of sessions: there
@@ -62,7 +69,6 @@ static int attach(MPI_Comm comm, rdp_record **attached)
     PMPI_Comm_size(comm, &record->size);
     record->refused = inter || record->size == 1;
     record->credit = comm == MPI_COMM_WORLD ? RDP_CREDIT_NEEDED : 0;
-    record->team = NULL;
     record->comm = comm;
     int result = PMPI_Comm_set_attr(comm, key, record);
     if (result == MPI_SUCCESS)
@@ -130,6 +136,8 @@ void rdp_communicators_close_soon(void)
     static atomic_int world_key = MPI_KEYVAL_INVALID;
     if (world_key != MPI_KEYVAL_INVALID)
         return;
+    for (rdp_record *record = newest; record; record = record->older)
+        rdp_engine_settle(record->team);
     make_key(&world_key, on_world_end);
     if (world_key == MPI_KEYVAL_INVALID ||
         PMPI_Comm_set_attr(MPI_COMM_WORLD, world_key, NULL) != MPI_SUCCESS)

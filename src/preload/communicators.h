@@ -22,7 +22,7 @@ typedef struct rdp_record {
     int rank, size;
     uint64_t credit; /* towards a team, and the same on every rank */
     rdp_team *team;  /* held */
-    struct rdp_record *next_spare;
+    struct rdp_record *next_spare, *older;
     rdp_pairings pairings;
 } rdp_record;
 

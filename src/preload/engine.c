@@ -1,7 +1,7 @@
 #include "preload/engine.h"
 #include "coll/arguments.h"
 #include "coll/engine/progress.h"
-#include "coll/team/setup.h"
+#include "coll/team/introduction.h"
 #include "devices/builtin.h"
 #include "devices/wrap.h"
 
@@ -54,16 +54,36 @@ void rdp_method_of_function(rdp_method *method, redop_fn *fn, void *data, bool c
     describe_element(method, type);
 }
 
-int rdp_engine_start(MPI_Comm comm, int status, rdp_team **started)
+int rdp_engine_start(MPI_Comm comm, int status, rdp_team **team)
 {
-    rdp_team *team = NULL;
-    if (!status)
-        status = rdp_team_create(comm, &team);
-    status = rdp_team_set_up(team, comm, status);
-    *started = !status && team && team->state == RDP_TEAM_READY ? team : NULL;
-    if (!*started)
-        rdp_team_release(team);
+    if (!status && !*team)
+        status = rdp_team_create(comm, team);
+    status = rdp_team_prepare(*team, comm, status);
+    if (status || !rdp_engine_is_ready(*team)) {
+        rdp_team_release(*team);
+        *team = NULL;
+    }
     return status;
+}
+
+int rdp_engine_introduce(MPI_Comm comm, int status, rdp_team **team)
+{
+    int failure = rdp_team_create(comm, team);
+    return failure ? failure : rdp_introduction_start(*team, comm, status);
+}
+
+void rdp_engine_count_call(rdp_team *team)
+{
+    if (team->state != RDP_TEAM_INTRODUCED)
+        return;
+    rdp_introduction_test(team, &(int){0});
+    rdp_introduction_count_call(team);
+}
+
+void rdp_engine_settle(rdp_team *team)
+{
+    for (rdp_patience patience = {0, 0}; team && !rdp_introduction_test(team, &(int){0});)
+        rdp_idle(&patience, true);
 }
 
 bool rdp_engine_runs_in_mpi(void)

@@ -29,9 +29,23 @@ static inline void rdp_method_release(const rdp_method *method)
     rdp_element_release(&method->element);
 }
 
-/* Collective. A rank with a failure in `status` keeps all from getting a team: *team is NULL on
- * every rank or on none, and is the caller's to release. Returns a redop code. */
+/* Collective. A rank with a failure in `status` keeps all from getting a team. *team, which may
+ * come from rdp_engine_introduce, is then ready on every rank or NULL on all. Returns a redop code.
+ */
 int rdp_engine_start(MPI_Comm comm, int status, rdp_team **team);
+
+/* The same with no wait, over several calls. It makes *team, which gets ready at the same call of
+ * rdp_engine_count_call on every rank, or at none. */
+int rdp_engine_introduce(MPI_Comm comm, int status, rdp_team **team);
+void rdp_engine_count_call(rdp_team *team);
+
+/* Waits for an introduction's messages, which must not outlive the communicator. */
+void rdp_engine_settle(rdp_team *team);
+
+static inline bool rdp_engine_is_ready(const rdp_team *team)
+{
+    return team && team->state == RDP_TEAM_READY;
+}
 
 /* Whether the MPI's own waits run the engine's tasks. The same on every rank. */
 bool rdp_engine_runs_in_mpi(void);

@@ -35,10 +35,19 @@ static int check_willing(bool *host_only)
                                      "if the program reduces host memory only");
 }
 
-void rdp_promote(rdp_record *record)
+int rdp_promote(rdp_record *record, rdp_mode mode)
 {
-    if (lies_in_world(record->comm, record->size) &&
-        rdp_engine_start(record->comm, check_willing(&record->host_only), &record->team))
-        rdp_warn(redop_last_error());
-    record->refused = !record->team;
+    MPI_Comm comm = record->comm;
+    if (!record->team && !lies_in_world(comm, record->size)) {
+        record->refused = true;
+    } else if (mode == RDP_BLOCKING) {
+        if (rdp_engine_start(comm, check_willing(&record->host_only), &record->team))
+            rdp_warn(redop_last_error());
+        record->refused = !record->team;
+    } else if (record->team) {
+        rdp_engine_count_call(record->team);
+    } else if (rdp_engine_introduce(comm, check_willing(&record->host_only), &record->team)) {
+        return rdp_raise_on(comm, MPI_ERR_OTHER);
+    }
+    return MPI_SUCCESS;
 }

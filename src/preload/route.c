@@ -32,14 +32,11 @@ static choice choose(rdp_reduction *call, rdp_record *record)
                                &made.input_bytes) ||
         made.input_bytes > MAX_INPUT_BYTES)
         return made;
-    if (!record->team && record->credit < RDP_CREDIT_NEEDED)
+    if (record->credit < RDP_CREDIT_NEEDED)
         record->credit += RDP_CREDIT_PER_CALL + made.input_bytes;
     made.path = record->credit >= RDP_CREDIT_NEEDED ? RDP_PATH_FAST : RDP_PATH_YOUNG;
-    /* A set-up waits for the other ranks, which a start must not. */
-    if (call->mode == RDP_NONBLOCKING)
-        made.path = !record->team              ? RDP_PATH_YOUNG
-                    : rdp_engine_runs_in_mpi() ? RDP_PATH_FAST
-                                               : RDP_PATH_FUNCTION;
+    if (call->mode == RDP_NONBLOCKING && !rdp_engine_runs_in_mpi())
+        made.path = RDP_PATH_FUNCTION;
     return made;
 }
 
@@ -48,10 +45,11 @@ static choice choose(rdp_reduction *call, rdp_record *record)
 static int take(const rdp_reduction *call, rdp_record *record, choice *made, const rdp_hold *hold)
 {
     const rdp_pairing *pairing = made->pairing;
-    if (!record->team)
-        rdp_promote(record);
-    if (record->refused)
-        made->path = RDP_PATH_COMMUNICATOR;
+    int code = rdp_engine_is_ready(record->team) ? MPI_SUCCESS : rdp_promote(record, call->mode);
+    if (code)
+        return code;
+    if (!rdp_engine_is_ready(record->team))
+        made->path = record->refused ? RDP_PATH_COMMUNICATOR : RDP_PATH_YOUNG;
     else if ((!hold && !rdp_engine_takes(record->team, call, &pairing->method)) ||
              !rdp_buffers_are_usable(record, call, &pairing->layout))
         made->path = RDP_PATH_ARGUMENTS;
@@ -62,7 +60,7 @@ static int take(const rdp_reduction *call, rdp_record *record, choice *made, con
                    ? rdp_run_on_host(record, call, &pairing->layout, &pairing->method)
                    : rdp_start_request(record, call, pairing, &pairing->method);
     bool taken;
-    int code = rdp_try_user_op(record, call, pairing, hold->is_redops, made->input_bytes, &taken);
+    code = rdp_try_user_op(record, call, pairing, hold->is_redops, made->input_bytes, &taken);
     if (code || taken)
         return code;
     made->path = RDP_PATH_OP;

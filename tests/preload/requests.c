@@ -1,6 +1,8 @@
 /* MPI_Iallreduce and MPI_Ireduce, which only Open MPI gives up. A broken rule hangs these tests. */
 #include "spy.h"
 
+#include <stdlib.h>
+
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
 
 #ifdef OPEN_MPI
@@ -77,30 +79,51 @@ TEST(many_requests_end_in_any_order)
 }
 
 /* Rank 1 starts only once rank 0 has, and rank 0 then blocks until rank 1 has its result. */
-static void start_and_block(MPI_Comm comm, bool is_taken)
+static bool start_and_block(MPI_Comm comm)
 {
     MPI_Request request;
     if (world_rank == 1)
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
-    ck_assert(start(results[0], LONG, MPI_INT, MPI_SUM, EVERYONE, comm, &request) == is_taken);
+    bool is_taken = start(results[0], LONG, MPI_INT, MPI_SUM, EVERYONE, comm, &request);
     if (world_rank == 0)
         MPI_Sendrecv(NULL, 0, MPI_INT, 1, 0, NULL, 0, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (world_rank == 1)
         MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
     expect_sums(results[0], LONG);
+    return is_taken;
 }
 
+/* The third start on a new communicator begins its set-up, which a free or a blocking call may
+ * meet at any stage. */
 TEST(a_rank_that_has_started_holds_nobody_up)
 {
     MPI_Comm comm = prepare(), fresh;
-    start_and_block(comm, are_taken);
-    MPI_Comm_dup(comm, &fresh);
-    for (int i = 0; i < 4; i++)
-        start_and_block(fresh, false);
-    ck_assert(sum_is_fast(fresh, 1));
-    start_and_block(fresh, are_taken);
-    MPI_Comm_free(&fresh);
+    ck_assert(start_and_block(comm) == are_taken);
+    for (int round = 0; round < 6; round++) {
+        MPI_Comm_dup(comm, &fresh);
+        for (int i = 0; i < 3 + round / 2; i++)
+            ck_assert(!start_and_block(fresh) || i >= 3);
+        ck_assert(round % 2 || (sum_is_fast(fresh, 1) && start_and_block(fresh) == are_taken));
+        MPI_Comm_free(&fresh);
+    }
+    MPI_Comm_free(&comm);
+}
+
+TEST(starts_alone_set_up_a_node_unless_a_rank_objects)
+{
+    MPI_Comm comm = prepare(), fresh;
+    for (int objects = 0; objects < 2; objects++) {
+        MPI_Comm_dup(comm, &fresh);
+        if (objects && world_rank == 1)
+            setenv("MV2_USE_CUDA", "1", true);
+        bool is_taken = false;
+        for (int i = 0; i < 10; i++)
+            is_taken = start_and_block(fresh);
+        ck_assert(is_taken == (are_taken && !objects) && sum_is_fast(fresh, 1) == !objects);
+        unsetenv("MV2_USE_CUDA");
+        MPI_Comm_free(&fresh);
+    }
     MPI_Comm_free(&comm);
 }
 

@@ -21,7 +21,7 @@ typedef struct rdp_introduction {
  */
 static atomic_bool peers_were_out_of_reach;
 
-int rdp_introduction_start(rdp_team *team, MPI_Comm comm)
+int rdp_introduction_start(rdp_team *team, MPI_Comm comm, int own_status)
 {
     rdp_introduction *introduction = calloc(1, sizeof *introduction);
     rdp_card *cards = malloc((size_t)team->size * sizeof *cards);
@@ -30,7 +30,7 @@ int rdp_introduction_start(rdp_team *team, MPI_Comm comm)
                      : RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to meet %d ranks", team->size);
     if (!status) {
         rdp_card *own = &introduction->own;
-        rdp_card_fill(own, team, REDOP_SUCCESS);
+        rdp_card_fill(own, team, own_status);
         if (peers_were_out_of_reach)
             own->head = 0;
         status = RDP_MPI(PMPI_Iallgather, own, sizeof *own, MPI_BYTE, cards, sizeof *own, MPI_BYTE,

@@ -10,8 +10,9 @@
 
 #include "coll/team/team.h"
 
-/* For a new team. Collective, as a nonblocking call is. */
-int rdp_introduction_start(rdp_team *team, MPI_Comm comm);
+/* For a new team. Collective, as a nonblocking call is. A failure in own_status goes on this rank's
+ * card, so that no rank gets ready. */
+int rdp_introduction_start(rdp_team *team, MPI_Comm comm, int own_status);
 
 /* True once the cards have been read, or if none are due. A failure sets *status. Any thread may
  * call it. */
