@@ -43,15 +43,15 @@ static void expect_sums(const int *recv, int count)
 static void finish(int way, MPI_Request requests[MANY])
 {
     int done = 0, index, indices[MANY];
+    MPI_Status statuses[MANY];
     for (int i = 0; i < MANY && way == 0; i++)
         MPI_Wait(&requests[world_rank % 2 ? MANY - 1 - i : i], MPI_STATUS_IGNORE);
     for (int i = 0; i < MANY && way == 1; i++)
         MPI_Waitany(MANY, requests, &index, MPI_STATUS_IGNORE);
     while (way == 2 && done != MPI_UNDEFINED)
-        MPI_Testsome(MANY, requests, &done, indices, MPI_STATUSES_IGNORE);
+        MPI_Testsome(MANY, requests, &done, indices, statuses);
     while (way == 3 && !done)
         MPI_Request_get_status(requests[MANY - 1], &done, MPI_STATUS_IGNORE);
-    MPI_Status statuses[MANY];
     if (way == 3)
         ck_assert(MPI_Waitall(MANY, requests, statuses) == MPI_SUCCESS);
 }
