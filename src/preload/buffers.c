@@ -150,8 +150,10 @@ int rdp_copies_close(rdp_copies *copies, int outcome)
     return outcome;
 }
 
-int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const rdp_layout *layout,
-                    const rdp_method *method)
+static __attribute__((noinline)) int run_on_copies(const rdp_record *record,
+                                                   const rdp_reduction *call,
+                                                   const rdp_layout *layout,
+                                                   const rdp_method *method)
 {
     rdp_copies copies;
     rdp_reduction on_host = *call;
@@ -159,4 +161,23 @@ int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const r
     int raised = failure ? MPI_SUCCESS : rdp_engine_run(record->team, &on_host, method);
     int outcome = rdp_copies_close(&copies, failure ? failure : raised);
     return outcome && !raised ? rdp_raise_on(call->comm, outcome) : outcome;
+}
+
+/* A quick look, which suffices for most calls. */
+static bool needs_no_copy(const rdp_record *record, const rdp_reduction *call,
+                          const rdp_layout *layout)
+{
+    if (!record->host_only && rdp_cuda_may_be_loaded())
+        return false;
+    ptrdiff_t offset;
+    size_t bytes = rdp_layout_span(layout, rdp_inputs_of(call, record->size), &offset);
+    uintptr_t distance = (uintptr_t)call->send - (uintptr_t)call->recv;
+    return call->send == MPI_IN_PLACE || (distance >= bytes && -distance >= bytes);
+}
+
+int rdp_run_on_host(const rdp_record *record, const rdp_reduction *call, const rdp_layout *layout,
+                    const rdp_method *method)
+{
+    return needs_no_copy(record, call, layout) ? rdp_engine_run(record->team, call, method)
+                                               : run_on_copies(record, call, layout, method);
 }

@@ -44,10 +44,13 @@ bool rdp_gpu_memory_is_likely(void)
 static uintptr_t image_start, stack_top;
 enum { STACK_BYTES = 64 << 20 };
 
-__attribute__((constructor)) static void find_host_ranges(void)
+static struct link_map *own_object;
+
+__attribute__((constructor)) static void look_at_process(void)
 {
     image_start = getauxval(AT_PHDR);
     stack_top = getauxval(AT_RANDOM);
+    dladdr1(&own_object, &(Dl_info){0}, (void **)&own_object, RTLD_DL_LINKMAP);
 }
 
 static bool is_plainly_host(uintptr_t address)
@@ -63,23 +66,32 @@ static int read_load_count(struct dl_phdr_info *object, size_t size, void *loads
     return 1;
 }
 
+static _Atomic(void *) found_driver;
+static atomic_ullong loads_seen;
+
 /* The driver may come at any time, so look again whenever a library has been loaded. */
 static void *loaded_driver(void)
 {
-    static _Atomic(void *) driver;
-    static atomic_ullong loads_seen;
-    if (driver)
-        return driver;
+    if (found_driver)
+        return found_driver;
     unsigned long long loads = 0;
     dl_iterate_phdr(read_load_count, &loads);
     if (loads != loads_seen) {
         void *found =
             is_loaded("libcuda.so") ? dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) : NULL;
         if (found)
-            driver = found;
+            found_driver = found;
         loads_seen = loads;
     }
-    return driver;
+    return found_driver;
+}
+
+/* The loader appends to its list, and in most programs this library is the last to come. */
+bool rdp_cuda_may_be_loaded(void)
+{
+    if (!loads_seen)
+        loaded_driver();
+    return found_driver || !own_object || __atomic_load_n(&own_object->l_next, __ATOMIC_RELAXED);
 }
 
 typedef unsigned long long cu_address;

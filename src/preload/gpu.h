@@ -9,6 +9,9 @@
  * cannot tell. An MPI's no proves nothing. */
 bool rdp_gpu_memory_is_likely(void);
 
+/* If not, no address is CUDA memory. It takes no lock. */
+bool rdp_cuda_may_be_loaded(void);
+
 /* Asks the CUDA driver, if the process has loaded it. It is never loaded or started from here. */
 bool rdp_is_cuda_memory(const void *address);
 

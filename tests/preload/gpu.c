@@ -15,6 +15,22 @@ static void add_every_other(void *in, void *inout, int *count, MPI_Datatype *typ
         ((int *)inout)[i] += ((int *)in)[i];
 }
 
+#ifdef OPEN_MPI
+static void start_and_wait_with(const small_driver *driver)
+{
+    static int host[COUNT];
+    int *data = driver ? (int *)driver->view : host;
+    for (int i = 0; i < COUNT; i++)
+        data[i] = i + world_rank;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, driver ? (void *)driver->memory : host, COUNT, MPI_INT, MPI_SUM,
+                   MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < COUNT; i++)
+        ck_assert_int_eq(data[i], 2 * i + 1);
+}
+#endif
+
 static void reduce_with(const small_driver *driver, reduction call, int way)
 {
     static int host[2][2 * COUNT];
@@ -61,6 +77,9 @@ TEST(gpu_memory_is_copied_by_a_driver_that_comes_after_the_set_up)
                 reduce_with(driver, call, way);
         reduce_with(driver, (reduction){ALLREDUCE, 0, 0, COUNT, spaced, op, 0, call.comm}, way);
     }
+#ifdef OPEN_MPI
+    start_and_wait_with(driver);
+#endif
     ck_assert(!driver || driver->open == 0);
     MPI_Type_free(&spaced);
     MPI_Op_free(&op);
