@@ -1,4 +1,5 @@
 #include "coll/arguments.h"
+#include "coll/transport/insist.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,7 @@ static int check_root(const char *caller, const rdp_call *call, int size, bool i
         return REDOP_SUCCESS;
     if (inter && (call->root == MPI_ROOT || call->root == MPI_PROC_NULL))
         return REDOP_SUCCESS;
-    if (inter && RDP_MPI(MPI_Comm_remote_size, call->comm, &size))
+    if (inter && RDP_MPI_INSIST(MPI_Comm_remote_size, call->comm, &size))
         return REDOP_ERR_MPI;
     if (call->root < 0 || call->root >= size)
         return RDP_FAIL(REDOP_ERR_ARG, "%s: root is %d, but the ranks are 0 to %d", caller,

@@ -46,8 +46,8 @@ int rdp_check_ranks(const rdp_call *call, const rdp_team *team, int status)
     rdp_verdict verdict =
         rdp_compare_ranks(call->comm, status, takes_part ? values : NULL, VALUE_COUNT);
     const char *caller = rdp_collective_name(call->collective);
-    if (status)
-        return status;
+    if (status || verdict.is_unknown)
+        return status ? status : verdict.status;
     if (verdict.status)
         return RDP_FAIL(REDOP_ERR_MISMATCH, "%s: rank %d's arguments were refused: %s", caller,
                         verdict.failed_rank, redop_strerror(verdict.status));

@@ -87,9 +87,11 @@ int rdp_confer(rdp_team *team, const rdp_checked_call *checked)
                             team->large_elements == RDP_UNASKED;
     rdp_task_run(&task);
     task.job.shape.collective = call->collective;
+    /* The byte does not matter. Only a mismatch is known to every rank, and so may end the call. */
+    bool is_mismatched = task.job.combiner.damage & RDP_MISMATCHED;
     int status = rdp_job_close(&task.job);
-    if (status || !task.wants_long_slots)
-        return status;
+    if (is_mismatched || !task.wants_long_slots)
+        return is_mismatched ? status : REDOP_SUCCESS;
     int64_t refused = team->long_slots == RDP_NO;
     rdp_verdict verdict = rdp_compare_ranks(call->comm, REDOP_SUCCESS, &refused, 1);
     if (!verdict.status)

@@ -57,7 +57,7 @@ static int start(const char *caller, rdp_call call, redop_request **started)
     redop_request *request;
     status = rdp_request_create(caller, &checked, team, &request);
     if (status)
-        return status;
+        return rdp_progress_is_shared() ? rdp_refuse(team, status) : status;
     if (team->state != RDP_TEAM_READY)
         status = advance_set_up(request);
     if (!status && !(runs_on_engine(request) && (rdp_progress_is_shared() || team->size == 1)))
@@ -99,21 +99,26 @@ static bool persists_on_engine(redop_request *request)
     return rdp_task_owes_nothing(request->team, &shape, checked->element.layout);
 }
 
+/* Collective. A failure on any rank is one on all. */
+static int share_outcome(const redop_request *request, int status)
+{
+    rdp_verdict verdict = rdp_compare_ranks(request->checked.call.comm, status, NULL, 0);
+    if (!status && verdict.status)
+        return RDP_FAIL(verdict.status, "%s failed on rank %d: %s", request->caller,
+                        verdict.failed_rank, redop_strerror(verdict.status));
+    return status;
+}
+
 /* Collective. */
 static int choose_way(redop_request *request)
 {
-    MPI_Comm comm = request->checked.call.comm;
     int status = request->team->state == RDP_TEAM_READY
                      ? rdp_confer(request->team, &request->checked)
                      : REDOP_SUCCESS;
     if (status || persists_on_engine(request))
         return status;
-    status = rdp_request_delegate(request);
-    rdp_verdict verdict = rdp_compare_ranks(comm, status, NULL, 0);
-    if (!status && verdict.status)
-        return RDP_FAIL(verdict.status, "%s failed on rank %d: %s", request->caller,
-                        verdict.failed_rank, redop_strerror(verdict.status));
-    return status ? status : rdp_delegate_persist(request->delegate);
+    status = share_outcome(request, rdp_request_delegate(request));
+    return status ? status : share_outcome(request, rdp_delegate_persist(request->delegate));
 }
 
 /* Ranks may start persistent requests in different orders, so each has a team of its own. */

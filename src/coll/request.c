@@ -1,6 +1,7 @@
 #include "coll/request.h"
 #include "coll/engine/progress.h"
 #include "coll/team/introduction.h"
+#include "coll/transport/insist.h"
 #include "core/lifetime.h"
 #include "core/progress.h"
 #include "core/runtime.h"
@@ -12,7 +13,8 @@ static int hold_type(const rdp_call *call, MPI_Datatype *holder)
         return REDOP_SUCCESS;
     const rdp_typemap *map;
     int status = rdp_typemap_find(call->type, &map);
-    return status || map->predefined ? status : RDP_MPI(MPI_Type_contiguous, 1, call->type, holder);
+    return status || map->predefined ? status
+                                     : RDP_MPI_INSIST(MPI_Type_contiguous, 1, call->type, holder);
 }
 
 int rdp_request_create(const char *caller, const rdp_checked_call *checked, rdp_team *team,

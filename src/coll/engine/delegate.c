@@ -1,5 +1,6 @@
 #include "coll/engine/delegate.h"
 #include "coll/team/private_comm.h"
+#include "coll/transport/insist.h"
 #include "core/progress.h"
 #include "core/runtime.h"
 
@@ -46,7 +47,7 @@ static int find_op(bool commutes, MPI_Op *op)
 {
     if (ops[commutes] == MPI_OP_NULL) {
         MPI_Op made, none = MPI_OP_NULL;
-        int status = RDP_MPI(PMPI_Op_create, combine, commutes, &made);
+        int status = RDP_MPI_INSIST(PMPI_Op_create, combine, commutes, &made);
         if (status)
             return status;
         if (!atomic_compare_exchange_strong(&ops[commutes], &none, made))
@@ -74,10 +75,10 @@ int rdp_delegate_open(rdp_delegate *delegate, rdp_job *job, const rdp_team *team
         status = find_op(job->shape.commutes, &delegate->op);
     MPI_Datatype type;
     if (!status)
-        status = RDP_MPI(MPI_Type_contiguous, (int)records->bytes, MPI_BYTE, &type);
+        status = RDP_MPI_INSIST(MPI_Type_contiguous, (int)records->bytes, MPI_BYTE, &type);
     if (status)
         return status;
-    status = RDP_MPI(MPI_Type_commit, &type);
+    status = RDP_MPI_INSIST(MPI_Type_commit, &type);
     delegate->type = type;
     pthread_mutex_lock(&lock);
     *link_to(type) = delegate;
@@ -152,15 +153,22 @@ static int run_piece(const rdp_delegate *delegate, struct piece piece, rdp_colle
     }
 }
 
+/* The other ranks go on to the next piece whatever happened here, so this one does too. */
+static void keep_first(int *status, int latest)
+{
+    *status = *status ? *status : latest;
+}
+
 /* A scatter cannot be cut into pieces, so a long one is a reduce to each rank in turn. */
 static int scatter_by_reducing(const rdp_delegate *delegate)
 {
     int status = REDOP_SUCCESS;
     size_t first = 0;
-    for (int root = 0; root < delegate->records.blocks && !status; root++) {
+    for (int root = 0; root < delegate->records.blocks; root++) {
         size_t count = rdp_records_in_block(&delegate->records, root);
-        for (size_t index = 0; index * piece_length(delegate) < count && !status; index++)
-            status = run_piece(delegate, piece_at(delegate, first, count, index), RDP_REDUCE, root);
+        for (size_t index = 0; index * piece_length(delegate) < count; index++)
+            keep_first(&status, run_piece(delegate, piece_at(delegate, first, count, index),
+                                          RDP_REDUCE, root));
         first += count;
     }
     return status;
@@ -196,9 +204,9 @@ void rdp_delegate_run(rdp_delegate *delegate)
     else if (shape->starts)
         status = scatter_unevenly(delegate);
     else
-        for (int index = 0; index < delegate->piece_count && !status; index++)
-            status =
-                run_piece(delegate, own_piece(delegate, index), shape->collective, shape->root);
+        for (int index = 0; index < delegate->piece_count; index++)
+            keep_first(&status, run_piece(delegate, own_piece(delegate, index), shape->collective,
+                                          shape->root));
     rdp_note(&records->job->combiner, status);
     rdp_records_store(records);
 }
@@ -227,9 +235,10 @@ void rdp_delegate_note(rdp_delegate *delegate, int status)
 void rdp_delegate_start(rdp_delegate *delegate)
 {
     rdp_records_fill(&delegate->records);
+    delegate->failed_tests = 0;
     int status = REDOP_SUCCESS;
-    for (int index = 0; index < delegate->piece_count && !status; index++)
-        status = start_piece(delegate, index);
+    for (int index = 0; index < delegate->piece_count; index++)
+        keep_first(&status, start_piece(delegate, index));
     rdp_delegate_note(delegate, status);
 }
 
@@ -253,13 +262,14 @@ int rdp_delegate_persist(rdp_delegate *delegate)
     const rdp_shape *shape = &delegate->records.job->shape;
     int status = REDOP_SUCCESS;
     delegate->is_persistent = true;
-    for (int index = 0; index < delegate->piece_count && !status; index++) {
+    for (int index = 0; index < delegate->piece_count; index++) {
         struct piece piece = own_piece(delegate, index);
         MPI_Request *request = &delegate->requests[index];
-        status =
+        keep_first(
+            &status,
             shape->collective == RDP_REDUCE
                 ? WITH_PIECE(PMPI_Reduce_init, shape->root, delegate->comm, MPI_INFO_NULL, request)
-                : WITH_PIECE(PMPI_Allreduce_init, delegate->comm, MPI_INFO_NULL, request);
+                : WITH_PIECE(PMPI_Allreduce_init, delegate->comm, MPI_INFO_NULL, request));
     }
     return status;
 #else

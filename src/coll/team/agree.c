@@ -1,13 +1,13 @@
 #include "coll/team/agree.h"
-#include "core/error.h"
+#include "coll/transport/insist.h"
 
 /* One maximum finds both ends of each value: the complement's is the least. */
 rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, int count)
 {
     int rank = 0, inter = 0;
-    int failure = RDP_MPI(MPI_Comm_rank, comm, &rank);
+    int failure = RDP_MPI_INSIST(MPI_Comm_rank, comm, &rank);
     if (!failure)
-        failure = RDP_MPI(MPI_Comm_test_inter, comm, &inter);
+        failure = RDP_MPI_INSIST(MPI_Comm_test_inter, comm, &inter);
     status = status ? status : failure;
     int64_t own[1 + 2 * RDP_MAX_COMPARED], all[1 + 2 * RDP_MAX_COMPARED];
     int length = 1 + 2 * count;
@@ -18,8 +18,13 @@ rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, 
     }
     /* An intercommunicator gives each group the other's result, so it takes two passes. */
     for (int pass = 0; pass <= inter; pass++) {
+        /* If a result came with the failure, the others have theirs and will act on it. One that is
+         * incomplete can spoil no data, since stamps and labels are checked again. */
+        all[0] = -1;
+        for (int i = 1; i < length; i++)
+            all[i] = own[i];
         failure = RDP_MPI(PMPI_Allreduce, own, all, length, MPI_INT64_T, MPI_MAX, comm);
-        if (failure)
+        if (failure && all[0] < 0)
             return (rdp_verdict){failure, rank, -1, 0, 0, true};
         for (int i = 0; i < length; i++)
             own[i] = all[i] > own[i] ? all[i] : own[i];

@@ -5,13 +5,13 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { READY_BITS = 16 };
+enum { READY_BITS = 16, ATTEMPTS = 4 };
 
 typedef struct rdp_introduction {
     atomic_flag locked;
     MPI_Request request;
     bool is_read;
-    int status;
+    int status, failed_tests;
     uint64_t calls;
     _Atomic uint64_t *switchover; /* NULL until this rank is ready */
     rdp_card own, *cards;
@@ -33,8 +33,12 @@ int rdp_introduction_start(rdp_team *team, MPI_Comm comm, int own_status)
         rdp_card_fill(own, team, own_status);
         if (peers_were_out_of_reach)
             own->head = 0;
+        introduction->request = MPI_REQUEST_NULL;
         status = RDP_MPI(PMPI_Iallgather, own, sizeof *own, MPI_BYTE, cards, sizeof *own, MPI_BYTE,
                          comm, &introduction->request);
+        /* A request means that the others go on, and that the MPI has the cards. */
+        if (introduction->request != MPI_REQUEST_NULL)
+            status = REDOP_SUCCESS;
     }
     if (status) {
         free(cards);
@@ -100,10 +104,16 @@ bool rdp_introduction_test(rdp_team *team, int *status)
     if (atomic_flag_test_and_set(&introduction->locked))
         return false;
     int done = introduction->is_read;
-    if (!done)
-        introduction->status = RDP_MPI(PMPI_Test, &introduction->request, &done, MPI_STATUS_IGNORE);
-    if (!introduction->is_read && (done || introduction->status)) {
+    /* A request that failed may still be using the cards, so it is tested again. */
+    if (!done && RDP_MPI(PMPI_Test, &introduction->request, &done, MPI_STATUS_IGNORE)) {
+        introduction->status = REDOP_ERR_MPI;
+        introduction->failed_tests++;
+    }
+    if (!introduction->is_read && (done || introduction->failed_tests >= ATTEMPTS)) {
         introduction->is_read = true;
+        /* The others may have read this rank's card, and then they write to its ring. */
+        if (introduction->status && team->ring)
+            team->ring->visitors = team->size - 1;
         if (done && !introduction->status)
             introduction->status = read_cards(team, introduction);
         if (done)

@@ -1,6 +1,6 @@
 #include "coll/team/private_comm.h"
 #include "coll/team/agree.h"
-#include "core/error.h"
+#include "coll/transport/insist.h"
 #include "core/runtime.h"
 
 #include <string.h>
@@ -14,11 +14,11 @@ static bool create_by_messages(MPI_Comm comm, MPI_Comm *made, int *result)
     enum { UNUSED_NEGATIVE_TAG = -5 };
     int (*create)(MPI_Comm, MPI_Group, int, MPI_Comm *), inter;
     void *symbol = rdp_mpi_symbol("ompi_comm_create_group");
-    if (!symbol || MPI_Comm_test_inter(comm, &inter) || inter)
+    if (!symbol || RDP_MPI_INSIST(MPI_Comm_test_inter, comm, &inter) || inter)
         return false;
     memcpy(&create, &symbol, sizeof symbol);
     MPI_Group group;
-    *result = MPI_Comm_group(comm, &group);
+    *result = RDP_MPI_INSIST(MPI_Comm_group, comm, &group);
     if (*result == MPI_SUCCESS) {
         *result = create(comm, group, UNUSED_NEGATIVE_TAG, made);
         MPI_Group_free(&group);
@@ -37,7 +37,7 @@ static int split(MPI_Comm comm, MPI_Comm *made)
         return PMPI_Comm_split(comm, 0, 0, made);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     int result = PMPI_Comm_split(comm, 0, 0, made);
-    MPI_Comm_set_errhandler(comm, handler);
+    RDP_MPI_INSIST(MPI_Comm_set_errhandler, comm, handler);
     MPI_Errhandler_free(&handler);
     return result;
 }

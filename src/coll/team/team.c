@@ -1,7 +1,7 @@
 #include "coll/team/team.h"
 #include "coll/plan/grouping.h"
+#include "coll/transport/insist.h"
 #include "coll/transport/ring_memory.h"
-#include "core/error.h"
 #include "core/runtime.h"
 
 #include <pthread.h>
@@ -55,18 +55,19 @@ static void clear_all(void)
 int rdp_team_create(MPI_Comm comm, rdp_team **made)
 {
     int rank, size, inter, level;
-    int status = RDP_MPI(MPI_Comm_rank, comm, &rank);
+    int status = RDP_MPI_INSIST(MPI_Comm_rank, comm, &rank);
     if (!status)
-        status = RDP_MPI(MPI_Comm_size, comm, &size);
+        status = RDP_MPI_INSIST(MPI_Comm_size, comm, &size);
     if (!status)
-        status = RDP_MPI(MPI_Comm_test_inter, comm, &inter);
+        status = RDP_MPI_INSIST(MPI_Comm_test_inter, comm, &inter);
     if (!status)
-        status = RDP_MPI(MPI_Query_thread, &level);
+        status = RDP_MPI_INSIST(MPI_Query_thread, &level);
     if (status)
         return status;
     rdp_team *team = calloc(1, sizeof *team);
     if (!team)
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory for a communicator's state");
+    team->comm = MPI_COMM_NULL;
     team->rank = rank;
     team->size = size;
     team->inter = inter;
@@ -82,12 +83,20 @@ int rdp_team_create(MPI_Comm comm, rdp_team **made)
     return REDOP_SUCCESS;
 }
 
+static void set_comm(rdp_team *team, MPI_Comm comm)
+{
+    pthread_mutex_lock(&lock);
+    team->comm = comm;
+    pthread_mutex_unlock(&lock);
+}
+
 static int on_delete(MPI_Comm comm, int keyval, void *team, void *unused)
 {
     (void)comm;
     (void)keyval;
     (void)unused;
     detachments++;
+    set_comm(team, MPI_COMM_NULL);
     rdp_team_release(team);
     return MPI_SUCCESS;
 }
@@ -97,15 +106,30 @@ int rdp_team_attach(rdp_team *team, MPI_Comm comm)
     int status = REDOP_SUCCESS;
     if (key == MPI_KEYVAL_INVALID) {
         int made, none = MPI_KEYVAL_INVALID;
-        status = RDP_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &made, NULL);
+        status =
+            RDP_MPI_INSIST(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &made, NULL);
         if (!status && !atomic_compare_exchange_strong(&key, &none, made))
             MPI_Comm_free_keyval(&made);
     }
     if (!status)
-        status = RDP_MPI(MPI_Comm_set_attr, comm, key, team);
-    if (!status)
-        rdp_team_hold(team);
-    return status;
+        status = RDP_MPI_INSIST(MPI_Comm_set_attr, comm, key, team);
+    if (status)
+        return status;
+    rdp_team_hold(team);
+    set_comm(team, comm);
+    return REDOP_SUCCESS;
+}
+
+/* To take a failed look-up for "none" would start a set-up that no other rank joins. */
+static __attribute__((cold)) rdp_team *search(MPI_Comm comm)
+{
+    rdp_team *found = NULL;
+    pthread_mutex_lock(&lock);
+    for (rdp_link *link = teams.next; link != &teams && !found; link = link->next)
+        if (RDP_MEMBER(link, rdp_team, link)->comm == comm)
+            found = RDP_MEMBER(link, rdp_team, link);
+    pthread_mutex_unlock(&lock);
+    return found;
 }
 
 rdp_team *rdp_team_find(MPI_Comm comm)
@@ -115,7 +139,9 @@ rdp_team *rdp_team_find(MPI_Comm comm)
         return last.team;
     rdp_team *team;
     int found = 0;
-    if (key == MPI_KEYVAL_INVALID || MPI_Comm_get_attr(comm, key, &team, &found) || !found)
+    if (key != MPI_KEYVAL_INVALID && MPI_Comm_get_attr(comm, key, &team, &found))
+        return search(comm);
+    if (!found)
         return NULL;
     last.comm = comm;
     last.team = team;

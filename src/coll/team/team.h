@@ -24,6 +24,7 @@ enum { RDP_NETWORK_WORKSPACE_BYTES = 12 << 20 };
 typedef struct rdp_team {
     rdp_team_state state;
     int rank, size;
+    MPI_Comm comm; /* that holds it, or MPI_COMM_NULL; under team.c's lock */
     bool inter;
     bool is_threaded;  /* MPI_THREAD_MULTIPLE */
     bool crowded;      /* the node has more ranks than cores */

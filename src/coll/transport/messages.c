@@ -1,5 +1,5 @@
 #include "coll/transport/messages.h"
-#include "core/error.h"
+#include "coll/transport/insist.h"
 
 enum { ATTEMPTS = 4 };
 
@@ -39,7 +39,7 @@ static void give_up(rdp_batch *batch)
 {
     for (int i = 0; i < batch->count; i++)
         if (batch->requests[i] != MPI_REQUEST_NULL &&
-            MPI_Cancel(&batch->requests[i]) == MPI_SUCCESS)
+            !RDP_MPI_INSIST(MPI_Cancel, &batch->requests[i]))
             MPI_Request_free(&batch->requests[i]);
 }
 
