@@ -47,3 +47,27 @@ foreach ranks, threads : {'2': {}, '5': {'TEST_THREADS': '1'}}
 endforeach
 test('coll-communicators', launch, suite: 'coll', timeout: 240,
      args: ['4', executable('communicators', 'communicators.c', 'threads.c', dependencies: trial_dep)])
+
+test('coll-failing-calls', find_program('with_mpi_calls'), suite: 'coll', timeout: 240,
+     args: [libredop.full_path() + '.p', launch.full_path(), '3',
+            executable('failing_calls', 'failing_calls.c', 'faulty_mpi.c',
+                       dependencies: [trial_dep, dl_dep])])
+test('coll-scarcity', launch, suite: ['coll', 'once'], timeout: 240,
+     args: ['5', executable('scarcity', 'scarcity.c', dependencies: trial_dep)])
+
+# The linker takes from here only what a test does not define itself.
+library_parts = static_library('library_parts', objects: libredop.extract_all_objects(recursive: true))
+
+test('coll-plans',
+     executable('plans', 'plans.c', 'executor.c', include_directories: private_include,
+                link_with: library_parts),
+     suite: ['coll', 'once'], timeout: 240)
+
+if not sanitized and cc.has_multi_link_arguments('-fsanitize=thread')
+  # ThreadSanitizer cannot map its shadow memory under wide address randomisation.
+  test('coll-races', find_program('setarch'), suite: ['coll', 'once'], timeout: 240,
+       args: ['-R', executable('races', 'races.c', 'one_process.c', engine_sources, transport_sources,
+                               include_directories: private_include, link_with: library_parts,
+                               c_args: [library_args, '-fsanitize=thread'],
+                               link_args: '-fsanitize=thread', dependencies: library_deps)])
+endif
