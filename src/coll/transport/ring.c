@@ -71,6 +71,9 @@ int rdp_ring_borrower(rdp_ring *ring)
         for (rdp_use *use = ring->uses[lane].posts; use < ring->uses[lane].posts + RDP_POSTS;
              use++) {
             int reader = use->lent ? rdp_ring_reader_of(ring, lane, use) : -1;
+            /* One whose call was refused reads nothing, and says so only at its next. */
+            if (reader >= 0 && has_refused(ring, ring->neighbours[reader].head))
+                ring->neighbours[reader].ended = ring->call;
             if (reader >= 0)
                 return reader;
             use->lent = false;
