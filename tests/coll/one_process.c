@@ -1,5 +1,7 @@
 #include "one_process.h"
 
+#include <string.h>
+
 enum { PAGE = 4096 };
 
 atomic_int blocks_in_use, allocation_to_refuse;
@@ -52,4 +54,21 @@ void rdp_peer_close(rdp_peer *peer)
 char *rdp_peer_map(rdp_peer *peer, rdp_place place, size_t bytes)
 {
     return peer && rdp_place_of((char *)place, bytes) ? (char *)place : NULL;
+}
+
+bool rdp_peer_is_readable(rdp_peer *peer)
+{
+    return peer != NULL;
+}
+
+bool rdp_peer_read(rdp_peer *peer, void *to, uint64_t address, size_t bytes)
+{
+    memcpy(to, (const void *)address, bytes);
+    return rdp_peer_is_readable(peer);
+}
+
+bool rdp_peer_write(rdp_peer *peer, uint64_t address, const void *from, size_t bytes)
+{
+    memcpy((void *)address, from, bytes);
+    return rdp_peer_is_readable(peer);
 }

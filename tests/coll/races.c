@@ -1,6 +1,7 @@
 /* The real engine under ThreadSanitizer, with threads for ranks and random delays. It reports any
  * data that is read or reused without a release and an acquire between. MPI is never started. */
 #include "coll/engine/progress.h"
+#include "coll/engine/short.h"
 #include "coll/team/cards.h"
 #include "coll/transport/ring_memory.h"
 #include "one_process.h"
@@ -17,14 +18,16 @@ static const struct scene {
     int ranks, trials;
     size_t longest; /* input */
     bool refuses_long_slots;
+    bool pulls; /* every trial is the longest allreduce, in ordinary memory */
 } scenes[] = {
-    {2, 400, 3000, false}, {2, 16, 200000, false}, {2, 100, 6000, true},  {6, 240, 5000, false},
-    {6, 60, 3000, true},   {18, 60, 2500, false},  {35, 48, 2500, false}, {35, 16, 1500, true},
+    {2, 400, 3000, false, false}, {2, 16, 200000, false, false}, {2, 100, 6000, true, false},
+    {6, 240, 5000, false, false}, {6, 60, 3000, true, false},    {18, 60, 2500, false, false},
+    {35, 48, 2500, false, false}, {35, 16, 1500, true, false},   {3, 8, 70000, false, true},
 };
 
 static const struct scene *scene;
 static atomic_bool is_over;
-static atomic_int in_place_runs, lendings;
+static atomic_int in_place_runs, pullings, lendings;
 
 struct rank {
     rdp_team team;
@@ -86,6 +89,13 @@ static void fail(const struct trial *trial, const char *what)
     _exit(EXIT_FAILURE);
 }
 
+static void force(rdp_team *team, const char *algorithm)
+{
+    team->settings.tuning.node_algorithm = algorithm;
+    for (int i = 0; i < RDP_KNOWN_PLANS; i++)
+        rdp_engine_of(team)->plans[i].is_valid = false;
+}
+
 /* Every rank draws the same numbers. */
 static void open_trial(struct trial *trial, struct rank *self, int number)
 {
@@ -94,11 +104,14 @@ static void open_trial(struct trial *trial, struct rank *self, int number)
     uint64_t seed = (uint64_t)(scene - scenes) << 40 | (uint64_t)number << 16;
     int rank = self->team.rank;
     size_t ranks = (size_t)scene->ranks, limits[] = {14, 256, scene->longest, scene->longest};
-    *trial = (struct trial){.number = number, .is_mismatched = below(&seed, 8) == 0};
-    rdp_collective collective =
-        trial->is_mismatched ? RDP_ALLREDUCE : (rdp_collective)below(&seed, RDP_COLLECTIVE_COUNT);
+    *trial =
+        (struct trial){.number = number, .is_mismatched = below(&seed, 8) == 0 && !scene->pulls};
+    rdp_collective collective = trial->is_mismatched || scene->pulls
+                                    ? RDP_ALLREDUCE
+                                    : (rdp_collective)below(&seed, RDP_COLLECTIVE_COUNT);
     size_t count = 1 + below(&seed, rdp_divide_up(limits[below(&seed, 4)],
                                                   rdp_scatters(collective) ? ranks : 1));
+    count = scene->pulls ? scene->longest : count;
     size_t odd_one = below(&seed, ranks), other_count = count % 2 ? count + 1 : count / 100 + 1;
     if (trial->is_mismatched && odd_one == (size_t)rank)
         count = other_count == count ? count + 1 : other_count;
@@ -107,7 +120,7 @@ static void open_trial(struct trial *trial, struct rank *self, int number)
         trial->starts[each + 1] = trial->starts[each] + (size_t)trial->counts[each];
     }
     int root = collective == RDP_REDUCE ? (int)odd_one : 0;
-    size_t sharing = below(&seed, 4);
+    size_t sharing = scene->pulls ? 3 : below(&seed, 4);
     uint64_t **buffers =
         (sharing < 2 || (sharing == 2 && rank % 2) ? self->shared : self->own)[number % AT_ONCE];
     bool in_place = below(&seed, 4) == 0 && (collective != RDP_REDUCE || rank == root);
@@ -121,16 +134,16 @@ static void open_trial(struct trial *trial, struct rank *self, int number)
                              &ops[below(&seed, 2)],
                              MPI_COMM_NULL,
                              is_uneven ? trial->counts : NULL};
-    rdp_job *job = &trial->task.job;
-    rdp_job_open(job, &self->team, &trial->call, &(rdp_element){.size = 8, .loop = loop},
-                 is_uneven ? trial->starts : NULL, false);
-    rdp_task_init(&trial->task, &self->team);
-    /* Plans are kept by their signatures, which do not have the settings. */
-    if (number % AT_ONCE == 0)
-        self->team.settings.tuning.node_algorithm = algorithms[number / AT_ONCE % 5];
-    job->signature = rdp_mix(job->signature, (uint64_t)(number / AT_ONCE % 5));
-    for (size_t i = 0; i < job->inputs; i++)
-        buffers[in_place][i] = input(number, job->shape.commutes, rank, i);
+    const size_t *starts = is_uneven ? trial->starts : NULL;
+    rdp_element element = {.size = 8, .loop = loop};
+    rdp_shape shape = rdp_shape_of(&trial->call, &element, starts, false);
+    for (size_t i = 0; i < rdp_input_count(&shape, scene->ranks); i++)
+        buffers[in_place][i] = input(number, shape.commutes, rank, i);
+    if (number % AT_ONCE == 0 && !scene->pulls)
+        force(&self->team, algorithms[number / AT_ONCE % 5]);
+    bool has_posted = rdp_short_post_early(&self->team, &trial->call, &element);
+    rdp_job_open(&trial->task.job, &self->team, &trial->call, &element, starts, false);
+    rdp_task_init(&trial->task, &self->team, has_posted);
 }
 
 static void check_trial(struct trial *trial, int rank)
@@ -143,6 +156,8 @@ static void check_trial(struct trial *trial, int rank)
         return;
     if (trial->task.way.node && strcmp(trial->task.way.node, "in place") == 0)
         atomic_fetch_add_explicit(&in_place_runs, 1, memory_order_relaxed);
+    if (trial->task.way.node && strcmp(trial->task.way.node, "kernel copies") == 0)
+        atomic_fetch_add_explicit(&pullings, 1, memory_order_relaxed);
     size_t first = rdp_scatters(shape->collective) ? rdp_block_start(shape, rank) : 0;
     int end = rdp_scans(shape->collective) ? rank + (shape->collective == RDP_SCAN) : scene->ranks;
     for (size_t i = 0; i < job->outputs; i++) {
@@ -226,6 +241,23 @@ static bool seat(struct rank *ranks)
     return in_reach && ranks->team.topology.any_order.count == (scene->ranks > 32 ? 2 : 1);
 }
 
+/* The first rank of a scan only lends its input, and must not wait for ever to have it back. */
+static bool outlasts_a_refusal(struct rank *ranks)
+{
+    static const redop_op op = {0};
+    rdp_team *team = &ranks[0].team;
+    rdp_ring_refuse(ranks[1].team.ring, team->calls + 1);
+    force(team, NULL);
+    rdp_task task;
+    rdp_job_open(&task.job, team,
+                 &(rdp_call){RDP_SCAN, 0, ranks->shared[0][0], ranks->own[0][0], 1024,
+                             MPI_DATATYPE_NULL, &op, MPI_COMM_NULL, NULL},
+                 &(rdp_element){.size = 8, .loop = loop}, NULL, false);
+    rdp_task_init(&task, team, false);
+    rdp_task_run(&task);
+    return rdp_job_close(&task.job) == REDOP_SUCCESS && rdp_engine_of(team)->lent;
+}
+
 static bool play(void)
 {
     static struct rank ranks[MAX_RANKS];
@@ -241,7 +273,7 @@ static bool play(void)
         pthread_join(ranks[rank].thread, NULL);
     is_over = true;
     pthread_join(helper, NULL);
-    bool as_meant = true;
+    bool as_meant = scene > scenes || outlasts_a_refusal(ranks);
     for (struct rank *rank = ranks; rank < ranks + scene->ranks; rank++) {
         as_meant =
             as_meant && rank->team.long_slots == (scene->refuses_long_slots ? RDP_NO : RDP_YES);
@@ -258,11 +290,12 @@ int main(void)
 {
     for (scene = scenes; scene < scenes + sizeof scenes / sizeof *scenes; scene++) {
         if (!play()) {
-            printf("FAILED: %d ranks had the wrong levels or slots, or left %d blocks\n",
+            printf("FAILED: %d ranks did not go the way that was meant, or left %d blocks\n",
                    scene->ranks, blocks_in_use);
             return EXIT_FAILURE;
         }
     }
-    printf("%d ranks' calls ran in place, and %d lent their input\n", in_place_runs, lendings);
-    return in_place_runs > 0 && lendings > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%d ranks' calls ran in place, %d pulled, and %d lent their input\n", in_place_runs,
+           pullings, lendings);
+    return in_place_runs > 0 && pullings > 0 && lendings > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
