@@ -340,6 +340,7 @@ static void check_results(const execution *of, const actor *actors)
         bool scatters = rdp_scatters(shape->collective);
         while (scatters && rdp_block_start(shape, (int)owner + 1) <= index)
             owner++;
+        REQUIRE(actors[scatters ? owner : (size_t)shape->root].result);
         symbol got = scatters ? actors[owner].result[index - rdp_block_start(shape, (int)owner)]
                               : actors[shape->root].result[index];
         REQUIRE(got.sum == serial.sum && got.scale == serial.scale);

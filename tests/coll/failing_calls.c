@@ -195,7 +195,8 @@ TEST(across_nodes)
 TEST(while_a_channel_is_made)
 {
     sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, PLAIN, "MPI_Group_compare"},
-          "MPI_Comm_group MPI_Comm_get_errhandler MPI_Comm_set_errhandler PMPI_Comm_split "
+          "MPI_Comm_group MPI_Errhandler_free MPI_Comm_get_errhandler MPI_Comm_set_errhandler "
+          "PMPI_Comm_split "
           "PMPI_Comm_free");
 }
 
@@ -217,6 +218,13 @@ TEST(while_messages_are_given_up)
     sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, PLAIN, "MPI_Testall"},
           "MPI_Cancel MPI_Request_free PMPI_Comm_call_errhandler");
 }
+
+#if MPI_VERSION >= 4
+TEST(a_request_that_never_starts_ends_all_the_same)
+{
+    play(&(struct scene){PERSISTENT_REDUCE, VAST, .broken = "PMPI_Start"}, NULL, 0, ALL);
+}
+#endif
 
 TEST(every_function_has_failed)
 {

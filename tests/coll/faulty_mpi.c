@@ -111,7 +111,7 @@ COLLECTIVE(PMPI_Reduce_scatter,
 COLLECTIVE(PMPI_Comm_split, (MPI_Comm comm, int colour, int key, MPI_Comm *made), comm, colour, key,
            made)
 #if MPI_VERSION >= 4
-COLLECTIVE(PMPI_Start, (MPI_Request * request), request)
+LOCAL(PMPI_Start, (MPI_Request * request), request)
 COLLECTIVE(PMPI_Allreduce_init, (REDUCING, MPI_Comm comm, MPI_Info info, MPI_Request *request),
            REDUCED, comm, info, request)
 COLLECTIVE(PMPI_Reduce_init,

@@ -217,7 +217,7 @@ static int start_piece(rdp_delegate *delegate, int index)
     struct piece piece = own_piece(delegate, index);
     MPI_Request *request = &delegate->requests[index];
     if (delegate->is_persistent)
-        return RDP_MPI(PMPI_Start, request);
+        return RDP_MPI_INSIST(PMPI_Start, request);
     return shape->collective == RDP_REDUCE
                ? WITH_PIECE(PMPI_Ireduce, shape->root, delegate->comm, request)
                : WITH_PIECE(PMPI_Iallreduce, delegate->comm, request);
@@ -237,15 +237,19 @@ void rdp_delegate_start(rdp_delegate *delegate)
     rdp_records_fill(&delegate->records);
     delegate->failed_tests = 0;
     int status = REDOP_SUCCESS;
-    for (int index = 0; index < delegate->piece_count; index++)
-        keep_first(&status, start_piece(delegate, index));
+    for (delegate->started = 0; delegate->started < delegate->piece_count; delegate->started++) {
+        keep_first(&status, start_piece(delegate, delegate->started));
+        /* MPICH's test never finds a persistent collective complete that has not been started. */
+        if (status && delegate->is_persistent)
+            break;
+    }
     rdp_delegate_note(delegate, status);
 }
 
 bool rdp_delegate_test(rdp_delegate *delegate)
 {
     /* A request that failed may still be using the records, so it is tested again. */
-    for (int index = 0; index < delegate->piece_count; index++) {
+    for (int index = 0; index < delegate->started; index++) {
         int done = 0,
             status = RDP_MPI(PMPI_Test, &delegate->requests[index], &done, MPI_STATUS_IGNORE);
         rdp_delegate_note(delegate, status);

@@ -16,7 +16,7 @@ typedef struct rdp_delegate {
     bool owns_comm;
     int piece_count; /* one call of the MPI's for each */
     MPI_Request *requests;
-    int failed_tests;
+    int started, failed_tests;
     pthread_mutex_t combining;
     struct rdp_delegate *next_in_bucket;
 } rdp_delegate;

@@ -1,6 +1,8 @@
 #include "coll/team/agree.h"
 #include "coll/transport/insist.h"
 
+#include <string.h>
+
 /* One maximum finds both ends of each value: the complement's is the least. */
 rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, int count)
 {
@@ -9,7 +11,7 @@ rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, 
     if (!failure)
         failure = RDP_MPI_INSIST(MPI_Comm_test_inter, comm, &inter);
     status = status ? status : failure;
-    int64_t own[1 + 2 * RDP_MAX_COMPARED], all[1 + 2 * RDP_MAX_COMPARED];
+    int64_t own[1 + 2 * RDP_MAX_COMPARED] = {0}, all[1 + 2 * RDP_MAX_COMPARED];
     int length = 1 + 2 * count;
     own[0] = status ? (int64_t)status << 32 | rank : 0;
     for (int i = 0; i < count; i++) {
@@ -20,9 +22,8 @@ rdp_verdict rdp_compare_ranks(MPI_Comm comm, int status, const int64_t *values, 
     for (int pass = 0; pass <= inter; pass++) {
         /* If a result came with the failure, the others have theirs and will act on it. One that is
          * incomplete can spoil no data, since stamps and labels are checked again. */
+        memcpy(all, own, sizeof all);
         all[0] = -1;
-        for (int i = 1; i < length; i++)
-            all[i] = own[i];
         failure = RDP_MPI(PMPI_Allreduce, own, all, length, MPI_INT64_T, MPI_MAX, comm);
         if (failure && all[0] < 0)
             return (rdp_verdict){failure, rank, -1, 0, 0, true};
