@@ -231,6 +231,9 @@ TEST(every_function_has_failed)
     /* The first returns no code. The next two are called only by a thread that lost a race, or in
      * MPI_Finalize. */
     static const char exempt[] = " MPI_Op_c2f MPI_Comm_free_keyval PMPI_Op_free "
+#ifndef OPEN_MPI
+                                 "PMPI_Iallgather " /* needs a part in the MPI's progress */
+#endif
 #if MPI_VERSION < 4
                                  "PMPI_Start PMPI_Request_free " /* no request is persistent */
 #endif
