@@ -78,7 +78,8 @@ void rdp_records_close(rdp_records *records)
     if (records->out != records->in)
         free(records->out);
     free(records->in);
-    records->in = records->out = NULL;
+    free(records->aligned);
+    records->in = records->out = records->aligned = NULL;
 }
 
 void rdp_records_fill(rdp_records *records)
@@ -108,14 +109,34 @@ static struct label read_label(const rdp_records *records, const char *record)
     return label;
 }
 
+/* The MPI's own buffers are no better aligned than malloc's. A kernel's loop sees to that itself.
+ */
+static void fold_record(rdp_records *records, const char *in, char *inout, size_t count)
+{
+    rdp_combiner *combiner = &records->job->combiner;
+    size_t size = combiner->size, alignment = rdp_min(size & -size, ALIGNMENT);
+    if (combiner->op->kernel || combiner->damage ||
+        (((uintptr_t)in | (uintptr_t)inout) & (alignment - 1)) == 0) {
+        rdp_fold_into(combiner, in, inout, count);
+        return;
+    }
+    if (!records->aligned && !(records->aligned = allocate(records, 2))) {
+        rdp_note(combiner, RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory to align an op's operands"));
+        return;
+    }
+    char *left = memcpy(records->aligned, in, count * size);
+    char *right = memcpy(records->aligned + records->bytes, inout, count * size);
+    rdp_fold_into(combiner, left, right, count);
+    memcpy(inout, right, count * size);
+}
+
 void rdp_records_combine(rdp_records *records, const char *in, char *inout, size_t count)
 {
     rdp_combiner *combiner = &records->job->combiner;
     for (size_t i = 0; i < count; i++, in += records->bytes, inout += records->bytes) {
         struct label label = read_label(records, inout);
         combiner->damage |= label.damage | read_label(records, in).damage;
-        rdp_fold_into(combiner, in + records->label_bytes, inout + records->label_bytes,
-                      label.count);
+        fold_record(records, in + records->label_bytes, inout + records->label_bytes, label.count);
         label.damage = combiner->damage;
         memcpy(inout, &label, sizeof label);
     }

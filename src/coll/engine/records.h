@@ -15,6 +15,7 @@ typedef struct rdp_records {
     size_t bytes;       /* of a record */
     size_t in_count, out_count;
     char *in, *out;
+    char *aligned; /* two records, once the MPI has passed some that are not */
 } rdp_records;
 
 /* The job must outlive them. Close them even after a failure. */
