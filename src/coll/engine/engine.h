@@ -15,8 +15,7 @@ enum { RDP_KNOWN_STEPS = 4 };
 
 /* A plan. If it has one leg, and that is the same for every full chunk, its steps too. */
 typedef struct rdp_known_plan {
-    uint64_t signature;
-    bool is_valid;
+    uint64_t signature, team_serial;
     bool needs_long_slots;
     /* A short plan posts all of its input, if `posting` is not NULL, and then combines all that
      * `collecting` receives, if that is not. */

@@ -48,7 +48,7 @@ const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uin
     rdp_plan *plan = &known->plan;
     rdp_plan_make(plan, shape, &team->topology, &capacity, &team->settings.tuning);
     known->signature = signature;
-    known->is_valid = true;
+    known->team_serial = team->serial;
     known->needs_long_slots =
         plan->by_ring &&
         (plan->longest * shape->size > RDP_SHORT_SLOT_BYTES || plan->lanes > RDP_SHORT_LANES);

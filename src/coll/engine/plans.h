@@ -13,7 +13,7 @@ static inline const rdp_known_plan *rdp_plan_recall(rdp_team *team, const rdp_sh
     const rdp_engine *engine = rdp_engine_of(team);
     for (const rdp_known_plan *known = engine->plans; known < engine->plans + RDP_KNOWN_PLANS;
          known++)
-        if (known->signature == signature && known->is_valid)
+        if (known->signature == signature && known->team_serial == team->serial)
             return known;
     return rdp_plan_learn(team, shape, signature);
 }

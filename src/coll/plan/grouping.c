@@ -38,10 +38,13 @@ bool rdp_find_first_on_node(const rdp_location *locations, int size, int *first)
 static bool add_level(rdp_levels *levels, bool by_messages, const int *head, const int *group,
                       int count, int own)
 {
+    if (count < 1)
+        return false;
     int size = 0;
     for (int i = 0; i < count; i++)
         size += head[i] == i && (!group || group[i] == group[own]);
-    int *heads = calloc((size_t)size + (size_t)count, sizeof *heads), *member_of = heads + size;
+    int *heads = calloc((size_t)(unsigned)size + (size_t)count, sizeof *heads),
+        *member_of = heads + size;
     if (!heads)
         return false;
     for (int i = 0, next = 0; i < count; i++) {

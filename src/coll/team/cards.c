@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 void rdp_card_fill(rdp_card *card, rdp_team *team, int status)
 {
@@ -96,17 +95,11 @@ static bool is_crowded(const rdp_team *team, const rdp_card *cards)
 
 static bool make_workspace(rdp_team *team)
 {
-    if (team->workspace)
-        munmap(team->workspace, team->workspace_bytes);
-    team->workspace_bytes =
-        RDP_ENGINE_STATE_BYTES + RDP_NODE_WORKSPACE_BYTES +
-        (team->topology.node_size < team->size ? RDP_NETWORK_WORKSPACE_BYTES : 0);
-    void *workspace = mmap(NULL, team->workspace_bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    team->workspace = workspace == MAP_FAILED ? NULL : workspace;
-    /* A huge page would make a short reduction's few pages 2 MiB. */
-    if (team->workspace && team->topology.node_size < team->size)
-        madvise(workspace, team->workspace_bytes, MADV_NOHUGEPAGE);
+    static _Atomic uint64_t set_ups;
+    rdp_workspace_give_back(team->workspace, team->workspace_bytes);
+    team->workspace =
+        rdp_workspace_take(team->topology.node_size < team->size, &team->workspace_bytes);
+    team->serial = ++set_ups;
     return team->workspace != NULL;
 }
 

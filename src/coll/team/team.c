@@ -6,7 +6,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_link teams = RDP_LIST_INIT(teams);
@@ -26,8 +25,7 @@ void rdp_team_clear(rdp_team *team)
     rdp_disconnect(&team->connection);
     rdp_ring_leave(team->ring);
     rdp_topology_free(&team->topology);
-    if (team->workspace)
-        munmap(team->workspace, team->workspace_bytes);
+    rdp_workspace_give_back(team->workspace, team->workspace_bytes);
     team->ring = NULL;
     team->workspace = NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "coll/team/channel.h"
 #include "coll/team/settings.h"
+#include "coll/team/workspace.h"
 #include "coll/transport/ring.h"
 
 typedef enum rdp_team_state {
@@ -17,10 +18,6 @@ typedef enum rdp_team_state {
 
 typedef enum rdp_answer { RDP_UNASKED, RDP_YES, RDP_NO } rdp_answer;
 
-/* Only the pages that are used take memory. */
-enum { RDP_ENGINE_STATE_BYTES = 128 << 10, RDP_NODE_WORKSPACE_BYTES = 768 << 10 };
-enum { RDP_NETWORK_WORKSPACE_BYTES = 12 << 20 };
-
 typedef struct rdp_team {
     rdp_team_state state;
     int rank, size;
@@ -32,7 +29,8 @@ typedef struct rdp_team {
     uint64_t calls;    /* that the engine has begun */
     uint64_t salt;     /* for stamps, since tags and memory are used again */
     rdp_ring *ring;    /* NULL if this rank is alone on its node */
-    char *workspace;   /* the engine's, and zero at first */
+    char *workspace;   /* the engine's */
+    uint64_t serial;   /* tells this set-up from earlier ones that had the workspace */
     size_t workspace_bytes;
     rdp_answer long_slots, device_slots; /* whether the node has them */
     rdp_answer pulls;          /* whether its ranks may copy each other's ordinary memory */
