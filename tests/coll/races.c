@@ -92,8 +92,7 @@ static void fail(const struct trial *trial, const char *what)
 static void force(rdp_team *team, const char *algorithm)
 {
     team->settings.tuning.node_algorithm = algorithm;
-    for (int i = 0; i < RDP_KNOWN_PLANS; i++)
-        rdp_engine_of(team)->plans[i].is_valid = false;
+    team->serial++;
 }
 
 /* Every rank draws the same numbers. */
