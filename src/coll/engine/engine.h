@@ -17,9 +17,10 @@ enum { RDP_KNOWN_STEPS = 4 };
 typedef struct rdp_known_plan {
     uint64_t signature, team_serial;
     bool needs_long_slots;
-    /* A short plan posts all of its input, if `posting` is not NULL, and then combines all that
-     * `collecting` receives, if that is not. */
-    bool is_short;
+    /* A stream posts each chunk of its input, if `posting` is not NULL, and then combines it with
+     * all that `collecting` receives, if that is not. A short plan is a stream of one short chunk.
+     */
+    bool is_stream, is_short;
     const rdp_step *posting, *collecting;
     int own_position; /* among the operands */
     int step_count;   /* 0 if they are not kept */
@@ -67,7 +68,8 @@ typedef struct rdp_engine {
     uint64_t first_stamp;
     bool is_lost; /* a rank of the node disagrees, so the ring is left alone */
     unsigned misses, next_known;
-    int posts_seen; /* by a short plan */
+    size_t posted, collected; /* chunks of a stream */
+    int posts_seen;           /* by a short plan */
 
     bool plain_in, plain_out;
     bool mpi_takes_device_memory;

@@ -18,13 +18,12 @@ static void keep_steps(rdp_known_plan *known, const rdp_team *team, const rdp_sh
     known->step_count = count <= RDP_KNOWN_STEPS ? count : 0;
 }
 
-static bool is_short(rdp_known_plan *known)
+static bool is_stream(rdp_known_plan *known)
 {
     const rdp_plan *plan = &known->plan;
     known->posting = known->collecting = NULL;
     known->own_position = 0;
-    if (known->step_count == 0 || plan->by_messages || known->needs_long_slots ||
-        plan->legs[0].algorithm->slices)
+    if (known->step_count == 0 || plan->by_messages || plan->legs[0].algorithm->slices)
         return false;
     for (const rdp_step *step = known->steps; step < known->steps + known->step_count; step++) {
         bool sends = step->send_count > 0, receives = step->receive_count > 0;
@@ -53,7 +52,8 @@ const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uin
         plan->by_ring &&
         (plan->longest * shape->size > RDP_SHORT_SLOT_BYTES || plan->lanes > RDP_SHORT_LANES);
     keep_steps(known, team, shape);
-    known->is_short = is_short(known);
+    known->is_stream = is_stream(known);
+    known->is_short = known->is_stream && !known->needs_long_slots;
     return known;
 }
 

@@ -26,15 +26,12 @@ static char *slot_of(const rdp_engine *engine, const rdp_lane *lane, int place, 
            slot * (RDP_DEVICE_SLOTS_BYTES / RDP_DEVICE_SLOTS / lanes);
 }
 
-static const char *borrow(rdp_engine *engine, const rdp_lane *lane, const rdp_transfer *from,
-                          uint32_t round)
+const char *rdp_borrow(rdp_engine *engine, int place, int lane, uint32_t round, size_t offset,
+                       size_t bytes)
 {
-    size_t size = engine->job->shape.size;
     rdp_place input;
-    memcpy(&input, rdp_ring_post(engine->ring, from->peer, lane->index, round)->data, sizeof input);
-    const char *data = rdp_peer_map(engine->ring->neighbours[from->peer].peer,
-                                    input + rdp_input_at(engine, lane, from->first) * size,
-                                    (from->end - from->first) * size);
+    memcpy(&input, rdp_ring_post(engine->ring, place, lane, round)->data, sizeof input);
+    const char *data = rdp_peer_map(engine->ring->neighbours[place].peer, input + offset, bytes);
     if (!data)
         rdp_note(&engine->job->combiner,
                  RDP_FAIL(REDOP_ERR_NO_MEMORY, "no address space to map another rank's input"));
@@ -54,9 +51,12 @@ static bool receive(rdp_engine *engine, rdp_lane *lane)
         combiner->damage |= (unsigned)flags & RDP_DAMAGE;
         if (combiner->damage)
             continue;
-        const char *data = flags & RDP_LENT ? borrow(engine, lane, from, round)
-                                            : slot_of(engine, lane, from->peer, round) +
-                                                  from->first * combiner->size;
+        const char *data =
+            flags & RDP_LENT
+                ? rdp_borrow(engine, from->peer, lane->index, round,
+                             rdp_input_at(engine, lane, from->first) * combiner->size,
+                             (from->end - from->first) * combiner->size)
+                : slot_of(engine, lane, from->peer, round) + from->first * combiner->size;
         lane->arrived[lane->cursor] = data;
         if (!step->combines)
             rdp_move(combiner, rdp_work_at(engine, lane, from->first), combiner->space, data,

@@ -8,4 +8,8 @@
 /* Call until it returns true. The lane's cursor starts at 0. */
 bool rdp_ring_step(rdp_engine *engine, rdp_lane *lane);
 
+/* Bytes of the input that a post has lent. After a failure the combiner has it. */
+const char *rdp_borrow(rdp_engine *engine, int place, int lane, uint32_t round, size_t offset,
+                       size_t bytes);
+
 #endif

@@ -5,6 +5,7 @@
 #include "coll/engine/in_place.h"
 #include "coll/engine/plans.h"
 #include "coll/engine/slots.h"
+#include "coll/engine/stream.h"
 #include "coll/transport/device_slots.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
     GETTING_DEVICE_SLOTS,
     GETTING_LONG_SLOTS,
     RUNNING,
+    STREAMING,
     RECLAIMING,
 };
 
@@ -69,7 +71,8 @@ static int start_lanes(rdp_task *task, rdp_engine *engine)
     rdp_job *job = &task->job;
     rdp_combiner *combiner = &job->combiner;
     size_t bytes = job->inputs * job->shape.size;
-    rdp_buffers_assign(engine);
+    if (engine->device_memory)
+        rdp_buffers_assign(engine);
     shift_result(task, engine);
     see_what_is_plain(engine);
     bool is_long = bytes >= RDP_OFFER_BYTES && combiner->space == RDP_SPACE_HOST;
@@ -81,6 +84,13 @@ static int start_lanes(rdp_task *task, rdp_engine *engine)
         !job->operands.in_place)
         engine->lent = rdp_place_of(job->operands.in, bytes);
     note_way(task, engine->plan);
+    if (engine->plan == &engine->known->plan && engine->known->is_stream && engine->plain_in &&
+        engine->plain_out) {
+        rdp_stream_start(engine);
+        return STREAMING;
+    }
+    if (!engine->device_memory)
+        rdp_buffers_assign(engine);
     rdp_lanes_start(engine);
     return RUNNING;
 }
@@ -232,7 +242,13 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
 {
     for (rdp_headway headway = RDP_STUCK;; headway = RDP_MOVED) {
         int phase = task->phase;
-        if (phase == OFFERING) {
+        if (phase == STREAMING || phase == RUNNING) {
+            rdp_headway of_data =
+                phase == STREAMING ? rdp_stream_advance(engine) : rdp_lanes_advance(engine);
+            if (of_data != RDP_DONE)
+                return of_data == RDP_MOVED ? RDP_MOVED : headway;
+            phase = end_lanes(task, engine);
+        } else if (phase == OFFERING) {
             phase = compare_offers(task, engine);
         } else if (phase == PROBING) {
             phase = compare_probes(task, engine);
@@ -243,11 +259,7 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
             phase = start_on_device(task, engine);
         } else if (phase == GETTING_LONG_SLOTS && rdp_get_long_slots(engine, &task->phase_state)) {
             phase = start_on_host(task, engine);
-        } else if (phase == RUNNING) {
-            rdp_headway of_lanes = rdp_lanes_advance(engine);
-            if (of_lanes != RDP_DONE)
-                return of_lanes == RDP_MOVED ? RDP_MOVED : headway;
-            phase = end_lanes(task, engine);
+
         } else if (phase == RECLAIMING && rdp_ring_borrower(engine->ring) < 0) {
             /* The program may change its input once the call returns. */
             phase = RDP_ENDED;

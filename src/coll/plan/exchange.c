@@ -24,7 +24,7 @@ static uint64_t exchange_cost(const rdp_demand *demand)
     if (demand->goal != RDP_TO_ALL || demand->by_messages)
         return RDP_IMPOSSIBLE;
     return RDP_COST_FLAG + demand->chunks * (size - 1) * RDP_COST_POLL +
-           (size + 3) * RDP_COST_STREAM * demand->bytes;
+           (size + 2) * RDP_COST_STREAM * demand->bytes;
 }
 
 const rdp_algorithm rdp_exchange = {"exchange", exchange_cost, exchange_rounds, exchange_step,

@@ -11,6 +11,8 @@ enum { RDP_VECTOR_COPY_BYTES = 2048, RDP_TRAP_DISTANCE = 64, RDP_PAGE_BYTES = 40
 
 static inline void rdp_copy_bytes(char *to, const char *from, size_t bytes)
 {
+    /* A compiler that knows a bound on the size uses that instruction itself. */
+    __asm__("" : "+r"(bytes));
     uintptr_t distance = ((uintptr_t)to - (uintptr_t)from) % RDP_PAGE_BYTES;
     if (bytes > RDP_VECTOR_COPY_BYTES && distance > 0 && distance < RDP_TRAP_DISTANCE) {
         for (; bytes > RDP_VECTOR_COPY_BYTES; bytes -= RDP_VECTOR_COPY_BYTES) {
