@@ -177,7 +177,7 @@ static void *act_as_rank(void *argument)
     for (; number < scene->trials / 4 * 3 / AT_ONCE * AT_ONCE; number++) {
         open_trial(trials, self, number);
         for (rdp_headway headway = RDP_MOVED; headway != RDP_DONE;
-             headway = rdp_task_advance(&trials->task))
+             headway = rdp_task_advance(&trials->task, false))
             if (headway == RDP_STUCK)
                 sched_yield();
             else

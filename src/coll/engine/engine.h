@@ -66,7 +66,8 @@ typedef struct rdp_engine {
     const rdp_known_plan *known;
     const rdp_plan *plan;
     uint64_t first_stamp;
-    bool is_lost; /* a rank of the node disagrees, so the ring is left alone */
+    bool is_lost;  /* a rank of the node disagrees, so the ring is left alone */
+    bool may_spin; /* its caller is waiting for it, and has a core to itself */
     unsigned misses, next_known;
     size_t posted, collected; /* chunks of a stream */
     int posts_seen;           /* by a short plan */

@@ -61,7 +61,7 @@ bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigne
     for (; reads && engine->notes_seen < ring->size; engine->notes_seen++) {
         int seen = engine->notes_seen == ring->place
                        ? 0
-                       : rdp_look_for_post(engine, engine->notes_seen, 0, engine->round);
+                       : rdp_await_post(engine, engine->notes_seen, 0, engine->round);
         if (seen < 0)
             return false;
         engine->note_flags |= (unsigned)seen;

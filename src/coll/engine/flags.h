@@ -4,6 +4,7 @@
 #define RDP_FLAGS_H
 
 #include "coll/engine/engine.h"
+#include "coll/engine/idle.h"
 
 /* A prime, so that each lane has its turn to ask. */
 enum { RDP_MISSES_BEFORE_ASKING = 499 };
@@ -18,6 +19,20 @@ static inline int rdp_look_for_post(rdp_engine *engine, int place, int lane, uin
     if (flags < 0 && ++engine->misses % RDP_MISSES_BEFORE_ASKING == 0)
         return rdp_ask_about_post(engine, place, lane, round);
     return flags;
+}
+
+/* The same, where the task has nothing else to do. A loop of one load and a pause sees the post
+ * soonest, and takes least from a thread that shares the core. */
+static inline int rdp_await_post(rdp_engine *engine, int place, int lane, uint32_t round)
+{
+    const _Atomic uint64_t *stamp = &rdp_ring_post(engine->ring, place, lane, round)->stamp;
+    uint64_t wanted = rdp_stamp(engine->first_stamp, round) | RDP_STAMP_FLAGS;
+    for (unsigned looks = engine->may_spin && !engine->is_lost ? RDP_TIGHT_SPINS : 0;
+         looks > 0 &&
+         (atomic_load_explicit(stamp, memory_order_relaxed) | RDP_STAMP_FLAGS) != wanted;
+         looks--)
+        rdp_pause();
+    return rdp_look_for_post(engine, place, lane, round);
 }
 
 /* Whether the round's post may be written. */

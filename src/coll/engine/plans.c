@@ -53,7 +53,7 @@ const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uin
         (plan->longest * shape->size > RDP_SHORT_SLOT_BYTES || plan->lanes > RDP_SHORT_LANES);
     keep_steps(known, team, shape);
     known->is_stream = is_stream(known);
-    known->is_short = known->is_stream && !known->needs_long_slots;
+    known->is_short = known->is_stream && !known->needs_long_slots && plan->segment_count == 1;
     return known;
 }
 

@@ -50,7 +50,7 @@ static void announce(rdp_task *task)
 }
 
 /* Gives the team's first task one turn. The caller keeps the team alive. */
-static bool run_first(rdp_team *team)
+static bool run_first(rdp_team *team, bool may_spin)
 {
     if (atomic_load_explicit(&team->pending, memory_order_acquire) == 0 || !occupy(team))
         return false;
@@ -58,7 +58,7 @@ static bool run_first(rdp_team *team)
     rdp_task *task =
         rdp_list_empty(&team->queue) ? NULL : RDP_MEMBER(team->queue.next, rdp_task, link);
     unlock(team);
-    rdp_headway headway = task ? rdp_task_advance(task) : RDP_STUCK;
+    rdp_headway headway = task ? rdp_task_advance(task, may_spin) : RDP_STUCK;
     if (headway == RDP_DONE) {
         lock(team);
         rdp_list_remove(&task->link);
@@ -93,7 +93,7 @@ bool rdp_progress_all(void)
             rdp_team_hold(team);
         }
         pthread_mutex_unlock(&mutex);
-        moved = (team && run_first(team)) || moved;
+        moved = (team && run_first(team, false)) || moved;
         rdp_team_release(team);
     }
     is_inside = false;
@@ -116,7 +116,7 @@ void rdp_task_submit(rdp_task *task)
     atomic_store_explicit(&task->is_done, false, memory_order_relaxed);
     /* The peers get this rank's first post before any bookkeeping. */
     if (atomic_load_explicit(&team->pending, memory_order_acquire) == 0 &&
-        rdp_task_advance(task) == RDP_DONE) {
+        rdp_task_advance(task, false) == RDP_DONE) {
         announce(task);
         return;
     }
@@ -136,7 +136,7 @@ static bool is_done(const rdp_task *task)
 
 bool rdp_task_test(rdp_task *task)
 {
-    while (!is_done(task) && run_first(task->team))
+    while (!is_done(task) && run_first(task->team, false))
         continue;
     return is_done(task);
 }
@@ -144,7 +144,7 @@ bool rdp_task_test(rdp_task *task)
 void rdp_task_wait(rdp_task *task)
 {
     for (rdp_patience patience = {0, 0}; !is_done(task);) {
-        if (run_first(task->team))
+        if (run_first(task->team, !task->team->crowded && patience.looks == 0))
             patience = (rdp_patience){0, 0};
         else
             rdp_idle(&patience, task->team->crowded);

@@ -33,10 +33,12 @@ static inline void rdp_task_run(rdp_task *task)
         return;
     }
     rdp_patience patience = {0, 0};
-    for (rdp_headway headway; (headway = rdp_task_advance(task)) != RDP_DONE;) {
+    bool crowded = task->team->crowded;
+    for (rdp_headway headway;
+         (headway = rdp_task_advance(task, !crowded && patience.looks == 0)) != RDP_DONE;) {
         if (headway == RDP_MOVED)
             patience = (rdp_patience){0, 0};
-        else if (!rdp_spin(&patience, task->team->crowded))
+        else if (!rdp_spin(&patience, crowded))
             rdp_idle(&patience, true);
     }
 }

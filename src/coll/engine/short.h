@@ -63,7 +63,7 @@ static inline bool rdp_short_collect(rdp_engine *engine)
     rdp_ring *ring = engine->ring;
     size_t bytes = job->inputs * job->shape.size;
     for (; step && engine->posts_seen < step->receive_count; engine->posts_seen++) {
-        int flags = rdp_look_for_post(engine, step->receives[engine->posts_seen].peer, 0, 0);
+        int flags = rdp_await_post(engine, step->receives[engine->posts_seen].peer, 0, 0);
         if (flags < 0)
             return false;
         job->combiner.damage |= (unsigned)flags;

@@ -56,7 +56,7 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
     int own = engine->known->own_position;
     for (int i = 0; i < step->receive_count; i++) {
         int peer = step->receives[i].peer,
-            flags = rdp_look_for_post(engine, peer, chunk.lane, chunk.round);
+            flags = rdp_await_post(engine, peer, chunk.lane, chunk.round);
         if (flags < 0)
             return false;
         job->combiner.damage |= (unsigned)flags & RDP_DAMAGE;
@@ -65,6 +65,8 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
                 flags & RDP_LENT ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
                                  : rdp_ring_data(ring, peer, chunk.lane, chunk.round, bytes);
     }
+    if (!job->combiner.damage)
+        rdp_fetch_ahead(sources[own == 0], bytes);
     sources[own] = job->operands.in + offset;
     rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out + offset,
              chunk.count);

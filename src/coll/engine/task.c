@@ -238,7 +238,7 @@ static int begin(rdp_task *task, rdp_engine *engine)
     return RDP_POSTING_SHORT;
 }
 
-static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_engine *engine)
+static rdp_headway advance_long(rdp_task *task, rdp_engine *engine)
 {
     for (rdp_headway headway = RDP_STUCK;; headway = RDP_MOVED) {
         int phase = task->phase;
@@ -274,7 +274,7 @@ static __attribute__((noinline)) rdp_headway advance_long(rdp_task *task, rdp_en
     }
 }
 
-rdp_headway rdp_task_advance_fully(rdp_task *task)
+__attribute__((flatten)) rdp_headway rdp_task_advance_fully(rdp_task *task)
 {
     rdp_engine *engine = rdp_engine_of(task->team);
     const rdp_job *job = &task->job;

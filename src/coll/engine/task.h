@@ -50,9 +50,11 @@ static inline void rdp_task_init(rdp_task *task, rdp_team *team, bool has_posted
 
 rdp_headway rdp_task_advance_fully(rdp_task *task);
 
-/* Call until it gives RDP_DONE, once the team's earlier tasks have. */
-static inline rdp_headway rdp_task_advance(rdp_task *task)
+/* Call until it gives RDP_DONE, once the team's earlier tasks have. With may_spin it may wait
+ * some microseconds for a post. */
+static inline rdp_headway rdp_task_advance(rdp_task *task, bool may_spin)
 {
+    rdp_engine_of(task->team)->may_spin = may_spin;
     if (task->phase != RDP_COLLECTING_SHORT)
         return rdp_task_advance_fully(task);
     return rdp_short_collect(rdp_engine_of(task->team)) ? RDP_DONE : RDP_STUCK;

@@ -162,8 +162,12 @@ static inline char *rdp_ring_data(const rdp_ring *ring, int place, int lane, uin
     const rdp_neighbour *neighbour = &ring->neighbours[place];
     if (bytes <= RDP_SHORT_SLOT_BYTES && lane < RDP_SHORT_LANES)
         return neighbour->head->short_slots[lane][slot];
-    return neighbour->long_slots +
-           ((size_t)lane * RDP_SLOTS + slot) * rdp_long_slot_bytes(ring->size);
+    /* Calls take turns in the parts of a slot: a line that has left its reader's cache is quicker
+     * to write again. */
+    size_t room = rdp_long_slot_bytes(ring->size);
+    size_t part =
+        (size_t)(ring->call / RDP_SLOTS) << (64 - __builtin_clzll(bytes - 1)) & (room - 1);
+    return neighbour->long_slots + ((size_t)lane * RDP_SLOTS + slot) * room + part;
 }
 
 /* A reader that is not done with a use, or -1. */

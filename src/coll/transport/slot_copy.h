@@ -21,13 +21,32 @@ typedef struct rdp_copy_trials {
 
 void rdp_slot_copy_long(rdp_copy_trials *trials, char *to, const char *from, size_t bytes);
 
+/* A core's own prefetcher takes about a page to get going on lines that another core has. */
+static inline void rdp_fetch_ahead(const char *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes && i < RDP_PAGE_BYTES; i += 64)
+        __builtin_prefetch(data + i);
+}
+
+static inline void rdp_claim_ahead(char *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes && i < RDP_PAGE_BYTES; i += 64)
+#ifdef __x86_64__
+        __asm__ volatile("prefetchw %0" : : "m"(data[i]));
+#else
+        __builtin_prefetch(data + i, 1);
+#endif
+}
+
 /* A release store that follows orders the data, as it does after memcpy. */
 static inline void rdp_slot_copy(rdp_copy_trials *trials, char *to, const char *from, size_t bytes)
 {
-    if (bytes < RDP_TIMED_COPY_BYTES)
+    if (bytes < RDP_TIMED_COPY_BYTES) {
+        rdp_claim_ahead(to, bytes);
         rdp_copy_bytes(to, from, bytes);
-    else
+    } else {
         rdp_slot_copy_long(trials, to, from, bytes);
+    }
 }
 
 #endif
