@@ -1,7 +1,10 @@
 #include "coll/engine/lane.h"
+#include "coll/engine/idle.h"
 #include "coll/engine/message_step.h"
 #include "coll/engine/ring_step.h"
 #include "coll/engine/value.h"
+
+enum { PAUSES_WHEN_STUCK = 4 };
 
 static void begin_segment(rdp_engine *engine, rdp_lane *lane)
 {
@@ -139,5 +142,8 @@ rdp_headway rdp_lanes_advance(rdp_engine *engine)
             moved = true;
         done = done && lane->is_finished;
     }
+    /* A turn of every lane is long enough to slow a thread that shares the core. */
+    for (int i = 0; i < PAUSES_WHEN_STUCK && !moved && !done && !engine->plan->by_messages; i++)
+        rdp_pause();
     return done ? RDP_DONE : moved ? RDP_MOVED : RDP_STUCK;
 }

@@ -44,9 +44,9 @@ rdp_short_post_early(rdp_team *team, const rdp_call *call, const rdp_element *el
     rdp_shape shape = rdp_shape_of(call, element, NULL, element->is_foreign);
     uint64_t signature = rdp_signature(&shape, element->layout, 0);
     const rdp_known_plan *known = rdp_plan_recall(team, &shape, signature);
-    /* Round 1 of the last call has the place of this one's round 0. */
-    if (!known->is_short ||
-        (known->posting && rdp_ring_obstacle(ring, 0, 1, rdp_short_slots(bytes)) >= 0))
+    /* This round of the last call has the place of this one's round 0. */
+    if (!known->is_short || (known->posting && rdp_ring_obstacle(ring, 0, RDP_CALL_STRIDE,
+                                                                 rdp_short_slots(bytes)) >= 0))
         return false;
     rdp_engine_begin(team, signature);
     if (known->posting)

@@ -3,6 +3,8 @@
 #include "coll/engine/fold.h"
 #include "coll/engine/ring_step.h"
 
+enum { FETCHED_AHEAD_BYTES = 16 << 10 };
+
 struct chunk {
     int lane;
     uint32_t round;
@@ -65,7 +67,7 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
                 flags & RDP_LENT ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
                                  : rdp_ring_data(ring, peer, chunk.lane, chunk.round, bytes);
     }
-    if (!job->combiner.damage)
+    if (!job->combiner.damage && bytes <= FETCHED_AHEAD_BYTES)
         rdp_fetch_ahead(sources[own == 0], bytes);
     sources[own] = job->operands.in + offset;
     rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out + offset,

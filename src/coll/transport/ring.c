@@ -1,14 +1,23 @@
 #include "coll/transport/ring.h"
 
+#include <string.h>
+
 static bool is_done_with(rdp_ring *ring, int reader, int lane, const rdp_use *use)
 {
     rdp_neighbour *neighbour = &ring->neighbours[reader];
     if (neighbour->ended >= use->call)
         return true;
     if (use->call == ring->call) {
+        if (neighbour->finished_call != use->call)
+            memset(neighbour->finished, 0, sizeof neighbour->finished);
+        neighbour->finished_call = use->call;
+        if (neighbour->finished[lane] > use->round)
+            return true;
         uint64_t finished =
             atomic_load_explicit(&neighbour->head->lanes[lane].finished, memory_order_acquire);
-        if (finished >> 32 == (uint32_t)use->call && (uint32_t)finished > use->round)
+        if (finished >> 32 == (uint32_t)use->call)
+            neighbour->finished[lane] = (uint32_t)finished;
+        if (neighbour->finished[lane] > use->round)
             return true;
     }
     neighbour->ended = atomic_load_explicit(&neighbour->head->ended, memory_order_acquire);

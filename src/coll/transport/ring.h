@@ -59,7 +59,9 @@ _Static_assert(sizeof(rdp_ring_head) <= 32 << 10, "a communicator is cheap");
 
 typedef struct rdp_neighbour {
     rdp_ring_head *head;
-    uint64_t ended; /* as far as this rank has seen */
+    /* As far as this rank has seen: the last call that it ended, and its rounds in a later one. */
+    uint64_t ended, finished_call;
+    uint32_t finished[RDP_MAX_LANES];
     char *long_slots;
     rdp_peer *peer; /* NULL for this rank */
 } rdp_neighbour;
@@ -127,9 +129,13 @@ static inline void rdp_ring_clear_lane(rdp_ring *ring, int lane)
     atomic_store_explicit(&ring->own->lanes[lane].finished, 0, memory_order_relaxed);
 }
 
+/* A call starts this far on from the last, so that its first posts need not wait for that one's
+ * readers. */
+enum { RDP_CALL_STRIDE = 5 };
+
 static inline unsigned rdp_ring_index(const rdp_ring *ring, uint32_t round)
 {
-    return (unsigned)(ring->call + round) % RDP_POSTS;
+    return ((unsigned)ring->call * RDP_CALL_STRIDE + round) % RDP_POSTS;
 }
 
 static inline rdp_post *rdp_ring_post(const rdp_ring *ring, int place, int lane, uint32_t round)
