@@ -1,10 +1,8 @@
 #include "coll/engine/lane.h"
-#include "coll/engine/idle.h"
+
 #include "coll/engine/message_step.h"
 #include "coll/engine/ring_step.h"
 #include "coll/engine/value.h"
-
-enum { PAUSES_WHEN_STUCK = 4 };
 
 static void begin_segment(rdp_engine *engine, rdp_lane *lane)
 {
@@ -98,19 +96,19 @@ static bool next_step(rdp_engine *engine, rdp_lane *lane)
     return false;
 }
 
-/* A lane's turn ends with its segment, or with a step that only sends and is not the segment's
- * last: all lanes then post before any waits for its answer. */
+/* A lane's turn ends with its segment, or with a step that sends: the other lanes then work while
+ * the answer is on its way. */
 static rdp_headway advance(rdp_engine *engine, rdp_lane *lane)
 {
     const rdp_plan *plan = engine->plan;
     rdp_headway headway = RDP_STUCK;
-    for (bool has_only_sent = false; lane->step || next_step(engine, lane); headway = RDP_MOVED) {
+    for (bool has_sent = false; lane->step || next_step(engine, lane); headway = RDP_MOVED) {
         const rdp_step *step = lane->step;
-        if (has_only_sent || !(lane->turn->leg->level->by_messages ? rdp_message_step(engine, lane)
-                                                                   : rdp_ring_step(engine, lane)))
+        if (has_sent || !(lane->turn->leg->level->by_messages ? rdp_message_step(engine, lane)
+                                                              : rdp_ring_step(engine, lane)))
             return headway;
         lane->step = NULL;
-        has_only_sent = step->receive_count == 0 && plan->lanes > 1;
+        has_sent = step->send_count > 0 && plan->lanes > 1;
     }
     if (plan->by_messages && !rdp_messages_sent(engine, lane))
         return headway;
@@ -142,8 +140,5 @@ rdp_headway rdp_lanes_advance(rdp_engine *engine)
             moved = true;
         done = done && lane->is_finished;
     }
-    /* A turn of every lane is long enough to slow a thread that shares the core. */
-    for (int i = 0; i < PAUSES_WHEN_STUCK && !moved && !done && !engine->plan->by_messages; i++)
-        rdp_pause();
     return done ? RDP_DONE : moved ? RDP_MOVED : RDP_STUCK;
 }

@@ -45,7 +45,9 @@ static bool receive(rdp_engine *engine, rdp_lane *lane)
     uint32_t round = lane->round + (uint32_t)step->receive_round;
     for (; lane->cursor < step->receive_count; lane->cursor++) {
         const rdp_transfer *from = &step->receives[lane->cursor];
-        int flags = rdp_look_for_post(engine, from->peer, lane->index, round);
+        int flags = engine->plan->by_messages
+                        ? rdp_look_for_post(engine, from->peer, lane->index, round)
+                        : rdp_await_post(engine, from->peer, lane->index, round);
         if (flags < 0)
             return false;
         combiner->damage |= (unsigned)flags & RDP_DAMAGE;
