@@ -7,8 +7,9 @@
 #include <stdint.h>
 #include <time.h>
 
-/* The first trial comes after the ring's pages have been touched. */
-enum { TRIAL_PERIOD = 64, FIRST_TRIAL = 32, MAX_LEANING = 3, LINE = 64 };
+/* A trial has a few copies of each kind, since a plan may have several sorts of source. The first
+ * comes after the ring's pages have been touched, and they come seldom while they agree. */
+enum { COPIES_OF_A_KIND = 2, SOON = 32, SELDOM = 512, MAX_LEANING = 2, LINE = 64 };
 
 /* Bypassing makes the reader fetch from memory, so the writer must gain this much to pay for it.
  * On Zen 3 the ratio is under 1 within a chiplet, and 1.4 to 2.5 between two. */
@@ -47,18 +48,20 @@ static double timed_copy(bool past_cache, char *to, const char *from, size_t byt
 
 void rdp_slot_copy_long(rdp_copy_trials *trials, char *to, const char *from, size_t bytes)
 {
-    unsigned phase = trials->copies++ % TRIAL_PERIOD;
-    if (phase == FIRST_TRIAL) {
-        trials->ordinary_cost = timed_copy(false, to, from, bytes);
-    } else if (phase == FIRST_TRIAL + 1) {
-        bool worthwhile = trials->ordinary_cost > WORTHWHILE * timed_copy(true, to, from, bytes);
-        if (worthwhile && trials->leaning < MAX_LEANING)
-            trials->leaning++;
-        else if (!worthwhile && trials->leaning > 1 - MAX_LEANING)
-            trials->leaning--;
-    } else {
+    bool is_sure = trials->leaning == MAX_LEANING || trials->leaning == 1 - MAX_LEANING;
+    int phase = (int)trials->copies++ - (is_sure ? SELDOM : SOON);
+    if (phase < 0) {
         copy(trials->leaning > 0, to, from, bytes);
+        return;
     }
+    bool past_cache = phase >= COPIES_OF_A_KIND;
+    trials->costs[past_cache] += timed_copy(past_cache, to, from, bytes);
+    if (phase + 1 < 2 * COPIES_OF_A_KIND)
+        return;
+    bool worthwhile = trials->costs[false] > WORTHWHILE * trials->costs[true];
+    int leaning = trials->leaning + (worthwhile ? 1 : -1);
+    *trials = (rdp_copy_trials){
+        .leaning = leaning > MAX_LEANING || leaning <= -MAX_LEANING ? trials->leaning : leaning};
 }
 
 #else

@@ -14,9 +14,9 @@ enum { RDP_TIMED_COPY_BYTES = 8192 };
 
 /* All zero at first. */
 typedef struct rdp_copy_trials {
-    unsigned copies;
-    int leaning;          /* above 0: bypass the cache */
-    double ordinary_cost; /* of a byte, in the last trial */
+    unsigned copies; /* since the last trial */
+    int leaning;     /* above 0: bypass the cache */
+    double costs[2]; /* of a byte in this trial, by ordinary stores and past the cache */
 } rdp_copy_trials;
 
 void rdp_slot_copy_long(rdp_copy_trials *trials, char *to, const char *from, size_t bytes);
