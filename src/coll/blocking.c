@@ -1,5 +1,6 @@
 /* The public reductions that wait. */
 #include "coll/entry.h"
+#include "coll/repeat.h"
 
 static int run(rdp_checked_call *checked)
 {
@@ -18,16 +19,29 @@ static inline int reduce(rdp_call call)
     return run(&checked);
 }
 
+static inline __attribute__((always_inline)) int repeat_or_reduce(rdp_call call)
+{
+    rdp_team *team = rdp_team_recall(call.comm);
+    const redop_op *op = call.op;
+    rdp_element element;
+    if (!team || !op || !(op->kernel || op->wraps) ||
+        rdp_element_of(rdp_collective_name(call.collective), op, call.type, &element))
+        return reduce(call);
+    int status = rdp_try_repeat(team, &call, &element);
+    rdp_element_release(&element);
+    return status == RDP_NOT_A_REPEAT ? reduce(call) : status;
+}
+
 int redop_reduce(const void *send, void *recv, MPI_Count count, MPI_Datatype type, redop_op *op,
                  int root, MPI_Comm comm)
 {
-    return reduce((rdp_call){RDP_REDUCE, root, send, recv, count, type, op, comm, NULL});
+    return repeat_or_reduce((rdp_call){RDP_REDUCE, root, send, recv, count, type, op, comm, NULL});
 }
 
 int redop_allreduce(const void *send, void *recv, MPI_Count count, MPI_Datatype type, redop_op *op,
                     MPI_Comm comm)
 {
-    return reduce((rdp_call){RDP_ALLREDUCE, 0, send, recv, count, type, op, comm, NULL});
+    return repeat_or_reduce((rdp_call){RDP_ALLREDUCE, 0, send, recv, count, type, op, comm, NULL});
 }
 
 int redop_reduce_scatter_block(const void *send, void *recv, MPI_Count count, MPI_Datatype type,

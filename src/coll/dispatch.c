@@ -138,6 +138,17 @@ static __attribute__((noinline)) int delegate_blocking(rdp_team *team,
     return rdp_job_close(&job);
 }
 
+int rdp_finish_posted(rdp_team *team, const rdp_known_plan *known, rdp_call call,
+                      rdp_element element)
+{
+    rdp_task task;
+    rdp_engine_of(team)->known = known;
+    rdp_job_open(&task.job, team, &call, &element, NULL, false);
+    rdp_task_init(&task, team, true);
+    rdp_task_run(&task);
+    return rdp_job_close(&task.job);
+}
+
 int rdp_run_blocking(rdp_team *team, const rdp_checked_call *checked)
 {
     if (!rdp_suits_engine(team, checked) || !rdp_fits_slots(team, checked)) {

@@ -55,6 +55,10 @@ int rdp_confer(rdp_team *team, const rdp_checked_call *checked);
 /* Collective, on a prepared team. */
 int rdp_run_blocking(rdp_team *team, const rdp_checked_call *checked);
 
+/* The rest of a short blocking call that has begun, and has posted if its plan does. */
+int rdp_finish_posted(rdp_team *team, const rdp_known_plan *known, rdp_call call,
+                      rdp_element element);
+
 /* REDOP_VERBOSE: the first rank says how a reduction went, unless the one before went that way.
  * way is NULL for the MPI's own collective. */
 void rdp_describe(rdp_team *team, const char *caller, MPI_Count count, const rdp_way *way);

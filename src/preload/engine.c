@@ -143,6 +143,14 @@ int rdp_engine_run(rdp_team *team, const rdp_reduction *call, const rdp_method *
     return status == REDOP_ERR_MPI ? class : rdp_raise_on(call->comm, class);
 }
 
+int rdp_engine_repeat(rdp_team *team, const rdp_reduction *call, const rdp_method *method)
+{
+    rdp_call own = {call->collective, call->root,  call->send, call->recv, call->count,
+                    call->type,       &method->op, call->comm, NULL};
+    int status = rdp_try_repeat(team, &own, &method->element);
+    return status > 0 ? rdp_raise_on(call->comm, explain(status)) : status;
+}
+
 void rdp_engine_submit(rdp_task *task, rdp_team *team, const rdp_reduction *call,
                        const rdp_method *method, void (*when_done)(rdp_task *))
 {

@@ -2,7 +2,7 @@
 #ifndef RDP_PRELOAD_ENGINE_H
 #define RDP_PRELOAD_ENGINE_H
 
-#include "coll/dispatch.h"
+#include "coll/repeat.h"
 #include "preload/reduction.h"
 
 /* How elements are combined. It must not be moved. */
@@ -56,6 +56,9 @@ bool rdp_engine_takes(const rdp_team *team, const rdp_reduction *call, const rdp
 /* Collective, on host buffers that do not overlap. Returns an MPI code: a failure has been through
  * the communicator's error handler. */
 int rdp_engine_run(rdp_team *team, const rdp_reduction *call, const rdp_method *method);
+
+/* The same on any host buffers, or RDP_NOT_A_REPEAT with nothing done. */
+int rdp_engine_repeat(rdp_team *team, const rdp_reduction *call, const rdp_method *method);
 
 /* The same, with no wait. when_done may come at once, or later on any thread. It must call
  * rdp_engine_finish, which returns an MPI class. */

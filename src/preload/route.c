@@ -1,5 +1,6 @@
 #include "preload/route.h"
 #include "preload/buffers.h"
+#include "preload/gpu.h"
 #include "preload/in_use.h"
 #include "preload/request.h"
 #include "preload/user_op.h"
@@ -81,8 +82,22 @@ static int follow(const rdp_reduction *call, rdp_record *record, choice *made)
     return code;
 }
 
+/* A team that is ready takes every such call, so this skips no choice. */
+static inline int try_repeat(const rdp_reduction *call, rdp_record *record)
+{
+    const rdp_pairing *pairing = rdp_pairing_recall(&record->pairings, call->op, call->type);
+    if (!pairing || !pairing->builtin || pairing->layout.size == 0 || call->mode != RDP_BLOCKING ||
+        record->refused || (!record->host_only && rdp_cuda_may_be_loaded()))
+        return RDP_NOT_A_REPEAT;
+    return rdp_engine_repeat(record->team, call, &pairing->method);
+}
+
 int rdp_steer(rdp_reduction *call, rdp_record *record)
 {
+    int repeated =
+        record && record->team && !rdp_reporting ? try_repeat(call, record) : RDP_NOT_A_REPEAT;
+    if (repeated != RDP_NOT_A_REPEAT)
+        return repeated;
     uint64_t bytes = rdp_reporting ? rdp_report_weigh(call) : 0;
     int code = record ? MPI_SUCCESS : rdp_record_find(call->comm, &record);
     choice made = choose(call, record);

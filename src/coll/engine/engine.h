@@ -16,6 +16,8 @@ enum { RDP_KNOWN_STEPS = 4 };
 /* A plan. If it has one leg, and that is the same for every full chunk, its steps too. */
 typedef struct rdp_known_plan {
     uint64_t signature, team_serial;
+    rdp_shape shape;
+    bool is_repeatable; /* a short reduce or allreduce, of elements that lie in order */
     bool needs_long_slots;
     /* A stream posts each chunk of its input, if `posting` is not NULL, and then combines it with
      * all that `collecting` receives, if that is not. A short plan is a stream of one short chunk.

@@ -54,6 +54,10 @@ const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uin
     keep_steps(known, team, shape);
     known->is_stream = is_stream(known);
     known->is_short = known->is_stream && !known->needs_long_slots && plan->segment_count == 1;
+    known->shape = *shape;
+    known->is_repeatable =
+        known->is_short && !rdp_scans(shape->collective) && signature == rdp_signature(shape, 0, 0);
+    team->repeats = team->ring && !team->settings.check && !team->settings.verbose;
     return known;
 }
 

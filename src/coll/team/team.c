@@ -26,6 +26,7 @@ void rdp_team_clear(rdp_team *team)
     rdp_ring_leave(team->ring);
     rdp_topology_free(&team->topology);
     rdp_workspace_give_back(team->workspace, team->workspace_bytes);
+    team->repeats = false;
     team->ring = NULL;
     team->workspace = NULL;
 }
@@ -128,6 +129,13 @@ static __attribute__((cold)) rdp_team *search(MPI_Comm comm)
             found = RDP_MEMBER(link, rdp_team, link);
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+rdp_team *rdp_team_recall(MPI_Comm comm)
+{
+    bool is_known = last.detachments == atomic_load_explicit(&detachments, memory_order_acquire) &&
+                    last.comm == comm;
+    return is_known ? last.team : NULL;
 }
 
 rdp_team *rdp_team_find(MPI_Comm comm)

@@ -24,6 +24,7 @@ typedef struct rdp_team {
     MPI_Comm comm; /* that holds it, or MPI_COMM_NULL; under team.c's lock */
     bool inter;
     bool is_threaded;  /* MPI_THREAD_MULTIPLE */
+    bool repeats;      /* it has plans that repeat.h may run */
     bool crowded;      /* the node has more ranks than cores */
     bool maps_buffers; /* the node's ranks have the address space to map each other's */
     uint64_t calls;    /* that the engine has begun */
@@ -55,6 +56,9 @@ int rdp_team_create(MPI_Comm comm, rdp_team **team);
 
 /* Local. The communicator's team, or NULL if it has none yet. */
 rdp_team *rdp_team_find(MPI_Comm comm);
+
+/* The same if this thread found it last, and otherwise NULL. It calls no MPI function. */
+rdp_team *rdp_team_recall(MPI_Comm comm);
 
 /* Makes the communicator a holder. */
 int rdp_team_attach(rdp_team *team, MPI_Comm comm);
