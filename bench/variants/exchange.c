@@ -16,12 +16,15 @@ typedef struct {
 
 static MPI_Win window = MPI_WIN_NULL;
 static char *mailboxes;
-static size_t stride;
-static uint64_t calls;
 
-static mailbox *mailbox_of(int rank, uint64_t call)
+static uint64_t calls[2];
+
+static mailbox *mailbox_of(int rank, uint64_t call, bool packed)
 {
-    return (mailbox *)(mailboxes + (size_t)rank * stride) + call % 2;
+    /* Two ranks are fastest in one line: fetching it to write brings the other's value along. */
+    if (packed && world_size == 2)
+        return (mailbox *)(mailboxes + 2 * LINE_PAIR_BYTES) + 2 * rank + call % 2;
+    return (mailbox *)(mailboxes + (size_t)rank * LINE_PAIR_BYTES) + call % 2;
 }
 
 bool open_exchange(contender *self)
@@ -36,14 +39,13 @@ bool open_exchange(contender *self)
     if (node_size != world_size)
         return fail("the variant %s needs all ranks on one node", self->name);
 
-    /* Two ranks are fastest in one line: fetching it to write brings the other's value along. */
-    stride = world_size == 2 ? 2 * sizeof(mailbox) : LINE_PAIR_BYTES;
-    MPI_Aint bytes = world_rank == 0 ? (world_size + 1) * LINE_PAIR_BYTES : 0;
+    MPI_Aint bytes = world_rank == 0 ? (world_size + 2) * LINE_PAIR_BYTES : 0;
     int unit;
     MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &mailboxes, &window);
     MPI_Win_shared_query(window, 0, &bytes, &unit, &mailboxes);
     mailboxes += -(uintptr_t)mailboxes % LINE_PAIR_BYTES;
-    memset(mailbox_of(world_rank, 0), 0, 2 * sizeof(mailbox));
+    for (int packed = 0; packed <= 1; packed++)
+        memset(mailbox_of(world_rank, 0, packed), 0, 2 * sizeof(mailbox));
     PMPI_Barrier(MPI_COMM_WORLD);
     return true;
 }
@@ -68,17 +70,29 @@ static double receive(const mailbox *box, uint64_t call)
     return box->value;
 }
 
-static void exchange(contender *self, const void *send, void *recv, int count)
+static inline void exchange(const void *send, void *recv, bool packed)
 {
-    (void)self, (void)count;
-    uint64_t call = ++calls;
+    uint64_t call = ++calls[packed];
     double mine = *(const double *)(send == MPI_IN_PLACE ? recv : send), sum = 0;
-    mailbox *own = mailbox_of(world_rank, call);
+    mailbox *own = mailbox_of(world_rank, call, packed);
     own->value = mine;
     atomic_store_explicit(&own->call, call, memory_order_release);
     for (int rank = 0; rank < world_size; rank++)
-        sum += rank == world_rank ? mine : receive(mailbox_of(rank, call), call);
+        sum += rank == world_rank ? mine : receive(mailbox_of(rank, call, packed), call);
     *(double *)recv = sum;
 }
 
-const call_steps exchange_steps = {.start = exchange};
+static void exchange_packed(contender *self, const void *send, void *recv, int count)
+{
+    (void)self, (void)count;
+    exchange(send, recv, true);
+}
+
+static void exchange_lines(contender *self, const void *send, void *recv, int count)
+{
+    (void)self, (void)count;
+    exchange(send, recv, false);
+}
+
+const call_steps exchange_steps = {.start = exchange_packed};
+const call_steps line_each_steps = {.start = exchange_lines};

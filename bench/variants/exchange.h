@@ -9,6 +9,6 @@
 bool open_exchange(contender *self);
 void close_exchange(void);
 
-extern const call_steps exchange_steps;
+extern const call_steps exchange_steps, line_each_steps;
 
 #endif

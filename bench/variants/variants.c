@@ -221,6 +221,8 @@ const variant variants[] = {
      needs_request, open_kernel, &redop_steps, &host_memory, .usual = CPU, .blocks = true},
     {"bare-exchange", "no library: each rank stores one double in shared memory, and adds all",
      needs_one_double, open_exchange, &exchange_steps, .memory = &host_memory},
+    {"bare-lines", "the same, with a cache line for each rank",
+     needs_one_double, open_exchange, &line_each_steps, .memory = &host_memory},
 
     {"other-closure", "redop-closure, by the other build of redop",
      needs_other_build, open_closure, &redop_steps, &host_memory, .other_build = true},

@@ -19,13 +19,29 @@ static bool is_loaded(const char *start_of_name)
     return dl_iterate_phdr(has_name, (void *)start_of_name);
 }
 
+static int read_load_count(struct dl_phdr_info *object, size_t size, void *loads)
+{
+    (void)size;
+    *(unsigned long long *)loads = object->dlpi_adds;
+    return 1;
+}
+
 bool rdp_gpu_memory_is_likely(void)
 {
     static const char *const queries[] = {"MPIX_Query_cuda_support", "MPIX_Query_rocm_support",
                                           "MPIX_Query_hip_support", "MPIX_Query_ze_support"};
+    /* Looking in vain takes as long as the rest of a set-up, and only a new library can change it.
+     */
+    static atomic_ullong loads_when_absent[sizeof queries / sizeof *queries];
+    unsigned long long loads = 0;
+    dl_iterate_phdr(read_load_count, &loads);
     for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+        if (loads_when_absent[i] == loads)
+            continue;
         rdp_function *query = rdp_as_function(rdp_look_up(RTLD_DEFAULT, queries[i]));
-        if (query && ((int (*)(void))query)())
+        if (!query)
+            loads_when_absent[i] = loads;
+        else if (((int (*)(void))query)())
             return true;
     }
     /* Cray MPICH, Intel MPI and MVAPICH are switched by the environment. */
@@ -44,26 +60,22 @@ bool rdp_gpu_memory_is_likely(void)
 static uintptr_t image_start, stack_top;
 enum { STACK_BYTES = 64 << 20 };
 
-static struct link_map *own_object;
+static struct link_map *last_own_object;
 
 __attribute__((constructor)) static void look_at_process(void)
 {
     image_start = getauxval(AT_PHDR);
     stack_top = getauxval(AT_RANDOM);
-    dladdr1(&own_object, &(Dl_info){0}, (void **)&own_object, RTLD_DL_LINKMAP);
+    dladdr1(&last_own_object, &(Dl_info){0}, (void **)&last_own_object, RTLD_DL_LINKMAP);
+    /* Those that follow came with this library, and stay with it. */
+    while (last_own_object && last_own_object->l_next)
+        last_own_object = last_own_object->l_next;
 }
 
 static bool is_plainly_host(uintptr_t address)
 {
     return stack_top - address < STACK_BYTES ||
            (address >= image_start && address < (uintptr_t)sbrk(0));
-}
-
-static int read_load_count(struct dl_phdr_info *object, size_t size, void *loads)
-{
-    (void)size;
-    *(unsigned long long *)loads = object->dlpi_adds;
-    return 1;
 }
 
 static _Atomic(void *) found_driver;
@@ -91,7 +103,8 @@ bool rdp_cuda_may_be_loaded(void)
 {
     if (!loads_seen)
         loaded_driver();
-    return found_driver || !own_object || __atomic_load_n(&own_object->l_next, __ATOMIC_RELAXED);
+    return found_driver || !last_own_object ||
+           __atomic_load_n(&last_own_object->l_next, __ATOMIC_RELAXED);
 }
 
 typedef unsigned long long cu_address;

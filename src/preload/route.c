@@ -87,7 +87,9 @@ static inline int try_repeat(const rdp_reduction *call, rdp_record *record)
 {
     const rdp_pairing *pairing = rdp_pairing_recall(&record->pairings, call->op, call->type);
     if (!pairing || !pairing->builtin || pairing->layout.size == 0 || call->mode != RDP_BLOCKING ||
-        record->refused || (!record->host_only && rdp_cuda_may_be_loaded()))
+        record->refused ||
+        (!record->host_only && rdp_cuda_may_be_loaded() &&
+         (rdp_is_cuda_memory(call->send) || rdp_is_cuda_memory(call->recv))))
         return RDP_NOT_A_REPEAT;
     return rdp_engine_repeat(record->team, call, &pairing->method);
 }

@@ -75,8 +75,8 @@ class Runs(BenchTest):
     def test_the_bare_exchange(self):
         arguments = "--collective allreduce --sizes 8 --mode throughput --baseline bare-exchange"
         for ranks in 2, 3:
-            rows = self.rows(ranks, QUICK, arguments, "--variants control")
-            self.assert_variants(rows, "bare-exchange control")
+            rows = self.rows(ranks, QUICK, arguments, "--variants control,bare-lines")
+            self.assert_variants(rows, "bare-exchange control bare-lines")
 
     def test_every_variant_of_reduce_local(self):
         rows = self.rows(1, QUICK, "--collective reduce_local --counts 1,999 --variants all")

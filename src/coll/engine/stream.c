@@ -40,7 +40,7 @@ static inline bool post(rdp_engine *engine, const rdp_step *step, struct chunk c
     if (engine->lent)
         memcpy(rdp_ring_post(ring, ring->place, chunk.lane, chunk.round)->data, &engine->lent,
                sizeof engine->lent);
-    else
+    else if (!job->combiner.damage)
         rdp_slot_copy(&engine->copy_trials,
                       rdp_ring_data(ring, ring->place, chunk.lane, chunk.round, bytes),
                       job->operands.in + chunk.first * job->shape.size, bytes);
@@ -90,7 +90,8 @@ rdp_headway rdp_stream_advance(rdp_engine *engine)
     if (engine->collected < engine->posted) {
         struct chunk chunk = chunk_at(engine, engine->collected);
         size_t offset = chunk.first * job->shape.size;
-        if (!known->collecting && job->outputs > 0 && !job->operands.in_place)
+        if (!known->collecting && job->outputs > 0 && !job->operands.in_place &&
+            !job->combiner.damage)
             rdp_copy_bytes(job->operands.out + offset, job->operands.in + offset,
                            chunk.count * job->shape.size);
         engine->collected += !known->collecting || collect(engine, known->collecting, chunk);
