@@ -17,7 +17,7 @@ typedef struct {
 static MPI_Win window = MPI_WIN_NULL;
 static char *mailboxes;
 
-static uint64_t calls[2];
+static uint64_t calls;
 
 static mailbox *mailbox_of(int rank, uint64_t call, bool packed)
 {
@@ -72,7 +72,7 @@ static double receive(const mailbox *box, uint64_t call)
 
 static inline void exchange(const void *send, void *recv, bool packed)
 {
-    uint64_t call = ++calls[packed];
+    uint64_t call = ++calls;
     double mine = *(const double *)(send == MPI_IN_PLACE ? recv : send), sum = 0;
     mailbox *own = mailbox_of(world_rank, call, packed);
     own->value = mine;

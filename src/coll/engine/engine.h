@@ -20,7 +20,8 @@ typedef struct rdp_known_plan {
     bool is_repeatable; /* a short reduce or allreduce, of elements that lie in order */
     bool needs_long_slots;
     /* A stream posts each chunk of its input, if `posting` is not NULL, and then combines it with
-     * all that `collecting` receives, if that is not. A short plan is a stream of one short chunk.
+     * all that `collecting` receives, if that is not. A short plan does so once, and in a
+     * scatter combines only its own block.
      */
     bool is_stream, is_short;
     const rdp_step *posting, *collecting;

@@ -69,7 +69,9 @@ static bool next_turn(rdp_engine *engine, rdp_lane *lane)
             next_chunk(plan, lane);
             continue;
         }
-        if (plan == &known->plan && known->step_count > 0 && count == plan->longest)
+        if (plan == &known->plan && known->step_count > 0 && count == plan->longest &&
+            (plan->cut != RDP_CUT_ACROSS ||
+             lane->segment.kept_end - lane->segment.kept_first == plan->length))
             lane->turn = &known->turn;
         else if (rdp_turn_begin(&lane->own_turn, plan, &engine->job->shape, &engine->team->topology,
                                 &lane->segment, lane->leg, count))

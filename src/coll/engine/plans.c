@@ -7,7 +7,8 @@ static void keep_steps(rdp_known_plan *known, const rdp_team *team, const rdp_sh
 {
     const rdp_plan *plan = &known->plan;
     known->step_count = 0;
-    if (plan->leg_count != 1 || rdp_scatters(shape->collective))
+    if (plan->leg_count != 1 ||
+        (rdp_scatters(shape->collective) && (plan->cut != RDP_CUT_ACROSS || shape->starts)))
         return;
     rdp_segment segment = rdp_segment_at(plan, shape, &team->topology, 0);
     if (!rdp_turn_begin(&known->turn, plan, shape, &team->topology, &segment, 0, segment.count))
@@ -23,7 +24,9 @@ static bool is_stream(rdp_known_plan *known)
     const rdp_plan *plan = &known->plan;
     known->posting = known->collecting = NULL;
     known->own_position = 0;
-    if (known->step_count == 0 || plan->by_messages || plan->legs[0].algorithm->slices)
+    if (known->step_count == 0 || plan->by_messages ||
+        (plan->legs[0].algorithm->slices &&
+         (plan->cut != RDP_CUT_ACROSS || plan->segment_count > 1)))
         return false;
     for (const rdp_step *step = known->steps; step < known->steps + known->step_count; step++) {
         bool sends = step->send_count > 0, receives = step->receive_count > 0;
@@ -52,11 +55,12 @@ const rdp_known_plan *rdp_plan_learn(rdp_team *team, const rdp_shape *shape, uin
         plan->by_ring &&
         (plan->longest * shape->size > RDP_SHORT_SLOT_BYTES || plan->lanes > RDP_SHORT_LANES);
     keep_steps(known, team, shape);
-    known->is_stream = is_stream(known);
-    known->is_short = known->is_stream && !known->needs_long_slots && plan->segment_count == 1;
+    bool posts_once = is_stream(known);
+    known->is_stream = posts_once && plan->cut == RDP_CUT_ALONG;
+    known->is_short = posts_once && !known->needs_long_slots && plan->segment_count == 1;
     known->shape = *shape;
-    known->is_repeatable =
-        known->is_short && !rdp_scans(shape->collective) && signature == rdp_signature(shape, 0, 0);
+    known->is_repeatable = known->is_short && shape->collective <= RDP_ALLREDUCE &&
+                           signature == rdp_signature(shape, 0, 0);
     team->repeats = team->ring && !team->settings.check && !team->settings.verbose;
     return known;
 }

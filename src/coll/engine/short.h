@@ -36,7 +36,8 @@ static inline __attribute__((always_inline)) bool
 rdp_short_post_early(rdp_team *team, const rdp_call *call, const rdp_element *element)
 {
     rdp_ring *ring = team->ring;
-    size_t bytes = (size_t)call->count * element->size;
+    size_t bytes = (size_t)call->count * element->size *
+                   (size_t)(rdp_scatters(call->collective) ? team->size : 1);
     if (bytes - 1 >= RDP_SHORT_SLOT_BYTES || !ring || ring->has_refused || call->counts ||
         !rdp_is_short_material(call->op, element) ||
         atomic_load_explicit(&team->pending, memory_order_acquire) > 0)
@@ -71,10 +72,12 @@ static inline bool rdp_short_collect(rdp_engine *engine)
     if (step) {
         const char *sources[RDP_MAX_FAN + 1];
         int own = engine->known->own_position;
-        sources[own] = job->operands.in;
+        size_t offset = step->receives[0].first * job->shape.size;
+        sources[own] = job->operands.in + offset;
         for (int i = 0; i < step->receive_count; i++)
-            sources[i + (i >= own)] = rdp_ring_data(ring, step->receives[i].peer, 0, 0, bytes);
-        rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out, job->inputs);
+            sources[i + (i >= own)] =
+                rdp_ring_data(ring, step->receives[i].peer, 0, 0, bytes) + offset;
+        rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out, job->outputs);
     } else if (job->outputs > 0 && !job->operands.in_place) {
         memcpy(job->operands.out, job->operands.in, bytes);
     }
