@@ -55,6 +55,7 @@ typedef struct rdp_lane {
     const rdp_step *step;   /* NULL between steps */
     const char *arrived[RDP_MAX_FAN];
     rdp_batch sends, receives;
+    uint64_t awaits_data;     /* a bit for each receive whose second message has been asked for */
     char *sinks[RDP_MAX_FAN]; /* for messages that a rank with other arguments sent */
     rdp_turn own_turn;
     rdp_step own_step;
@@ -76,6 +77,7 @@ typedef struct rdp_engine {
     int posts_seen;           /* by a short plan */
 
     bool plain_in, plain_out;
+    int verified_count, verified[RDP_MAX_FAN]; /* ranks whose envelopes have matched in this call */
     bool mpi_takes_device_memory;
     rdp_place lent; /* where peers may read the input; 0 if they may not */
     struct rdp_scratch *device_memory, *pinned_memory;

@@ -93,6 +93,7 @@ static bool next_step(rdp_engine *engine, rdp_lane *lane)
             lane->step = rdp_turn_step(lane->turn, index, &lane->own_step) ? &lane->own_step : NULL;
         if (lane->step)
             return true;
+
         lane->turn = NULL;
     }
     return false;
@@ -110,7 +111,7 @@ static rdp_headway advance(rdp_engine *engine, rdp_lane *lane)
                                                               : rdp_ring_step(engine, lane)))
             return headway;
         lane->step = NULL;
-        has_sent = step->send_count > 0 && plan->lanes > 1;
+        has_sent = step->send_count > 0 && plan->lanes > 1 && !lane->turn->leg->level->by_messages;
     }
     if (plan->by_messages && !rdp_messages_sent(engine, lane))
         return headway;
@@ -124,6 +125,7 @@ static rdp_headway advance(rdp_engine *engine, rdp_lane *lane)
 
 void rdp_lanes_start(rdp_engine *engine)
 {
+    engine->verified_count = 0;
     for (int index = 0; index < engine->plan->lanes; index++) {
         rdp_lane *lane = &engine->lanes[index];
         lane->index = index;
@@ -138,8 +140,12 @@ rdp_headway rdp_lanes_advance(rdp_engine *engine)
 {
     bool moved = false, done = true;
     for (rdp_lane *lane = engine->lanes; lane < engine->lanes + engine->plan->lanes; lane++) {
+        size_t segment = lane->segment_index;
         if (!lane->is_finished && advance(engine, lane) == RDP_MOVED)
             moved = true;
+        /* The next segment's messages start before another lane's test can hold them up. */
+        if (!lane->is_finished && lane->segment_index != segment && engine->plan->by_messages)
+            advance(engine, lane);
         done = done && lane->is_finished;
     }
     return done ? RDP_DONE : moved ? RDP_MOVED : RDP_STUCK;

@@ -64,19 +64,6 @@ static void send(rdp_engine *engine, rdp_lane *lane, int rank, const void *data,
                                                     lane->index, rank, data, bytes));
 }
 
-static void receive_envelopes(rdp_engine *engine, rdp_lane *lane)
-{
-    char *data = lane->inbox + RDP_BOX_ALIGNMENT;
-    for (int i = 0; i < lane->step->receive_count; i++) {
-        const rdp_transfer *from = &lane->step->receives[i];
-        *envelope_of(data) = (rdp_envelope){0, 0};
-        receive(engine, lane, from->peer, envelope_of(data),
-                sizeof(rdp_envelope) + RDP_ENCLOSED_BYTES);
-        lane->arrived[i] = data;
-        data = next_in_inbox(data, bytes_of(engine, from));
-    }
-}
-
 /* Whether long data can go straight to its place in `work`, which must then hold nothing of use. */
 static bool lands_in_work(const rdp_engine *engine, const rdp_lane *lane, int index)
 {
@@ -95,15 +82,61 @@ static void drain(rdp_engine *engine, rdp_lane *lane, int index, size_t bytes)
             lane->sinks[index] ? bytes : 0);
 }
 
+static bool is_verified(const rdp_engine *engine, int peer)
+{
+    for (int i = 0; i < engine->verified_count; i++)
+        if (engine->verified[i] == peer)
+            return true;
+    return false;
+}
+
+static void receive_data(rdp_engine *engine, rdp_lane *lane, int index, size_t landed)
+{
+    const rdp_combiner *combiner = &engine->job->combiner;
+    const rdp_transfer *from = &lane->step->receives[index];
+    if (!combiner->damage && mpi_takes_value(engine)) {
+        if (lands_in_work(engine, lane, index))
+            lane->arrived[index] = rdp_work_at(engine, lane, from->first);
+        else if (combiner->space == RDP_SPACE_DEVICE)
+            lane->arrived[index] = lane->landing + landed;
+    }
+    receive(engine, lane, from->peer, lane->arrived[index], bytes_of(engine, from));
+    lane->awaits_data |= UINT64_C(1) << index;
+}
+
+/* Long data waits for its envelope to be read, unless an earlier one has shown that the peer
+ * agrees.
+ */
+static void receive_envelopes(rdp_engine *engine, rdp_lane *lane)
+{
+    char *data = lane->inbox + RDP_BOX_ALIGNMENT;
+    size_t landed = 0;
+    lane->awaits_data = 0;
+    for (int i = 0; i < lane->step->receive_count; i++) {
+        const rdp_transfer *from = &lane->step->receives[i];
+        size_t bytes = bytes_of(engine, from);
+        *envelope_of(data) = (rdp_envelope){0, 0};
+        receive(engine, lane, from->peer, envelope_of(data),
+                sizeof(rdp_envelope) + RDP_ENCLOSED_BYTES);
+        lane->arrived[i] = data;
+        if (bytes > RDP_ENCLOSED_BYTES && is_verified(engine, from->peer))
+            receive_data(engine, lane, i, landed);
+        data = next_in_inbox(data, bytes);
+        landed += round_up(bytes, RDP_SCRATCH_ALIGNMENT);
+    }
+}
+
 static void open_envelopes(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
     const rdp_step *step = lane->step;
+    char *data = lane->inbox + RDP_BOX_ALIGNMENT;
     size_t landed = 0;
     for (int i = 0; i < step->receive_count; i++) {
         const rdp_transfer *from = &step->receives[i];
-        rdp_envelope envelope = *envelope_of((char *)lane->arrived[i]);
+        rdp_envelope envelope = *envelope_of(data);
         size_t bytes = bytes_of(engine, from);
+        bool has_more = envelope.following && !(lane->awaits_data >> i & 1);
         if ((envelope.stamp & ~(uint64_t)RDP_STAMP_FLAGS) !=
             stamp_of(engine, lane, step->receive_round)) {
             rdp_note(combiner,
@@ -111,19 +144,17 @@ static void open_envelopes(rdp_engine *engine, rdp_lane *lane)
                               "%s: rank %d disagrees on the collective, count, datatype "
                               "or root: REDOP_CHECK=1 says which",
                               rdp_collective_name(engine->job->shape.collective), from->peer));
-            if (envelope.following)
+            if (has_more)
                 drain(engine, lane, i, envelope.following);
         } else {
             combiner->damage |= envelope.stamp & RDP_DAMAGE;
-            if (envelope.following && !combiner->damage && mpi_takes_value(engine)) {
-                if (lands_in_work(engine, lane, i))
-                    lane->arrived[i] = rdp_work_at(engine, lane, from->first);
-                else if (combiner->space == RDP_SPACE_DEVICE)
-                    lane->arrived[i] = lane->landing + landed;
-            }
-            if (envelope.following)
-                receive(engine, lane, from->peer, lane->arrived[i], bytes);
+            if (has_more)
+                receive_data(engine, lane, i, landed);
+            if (has_more && engine->verified_count < RDP_MAX_FAN &&
+                !is_verified(engine, from->peer))
+                engine->verified[engine->verified_count++] = from->peer;
         }
+        data = next_in_inbox(data, bytes);
         landed += round_up(bytes, RDP_SCRATCH_ALIGNMENT);
     }
 }
@@ -159,7 +190,7 @@ static void absorb(rdp_engine *engine, rdp_lane *lane)
         rdp_await_device(combiner);
 }
 
-/* A damaged rank sends bare envelopes. */
+/* A damaged rank sends no data, but as many messages. */
 static void send_all(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
@@ -167,6 +198,7 @@ static void send_all(rdp_engine *engine, rdp_lane *lane)
     char *box = NULL, *next = lane->outbox + RDP_BOX_ALIGNMENT;
     const char *data = NULL;
     size_t enclosed = 0;
+
     for (const rdp_transfer *to = step->sends; to < step->sends + step->send_count; to++) {
         if (!box || !rdp_same_range(to, to - 1)) {
             size_t bytes = bytes_of(engine, to);
@@ -178,13 +210,13 @@ static void send_all(rdp_engine *engine, rdp_lane *lane)
             if (!data)
                 rdp_value_copy(engine, lane, to, box, RDP_SPACE_HOST);
             enclosed = is_long || combiner->damage ? 0 : bytes;
-            *envelope_of(box) =
-                (rdp_envelope){stamp_of(engine, lane, step->send_round) | combiner->damage,
-                               is_long && !combiner->damage ? bytes : 0};
+            *envelope_of(box) = (rdp_envelope){
+                stamp_of(engine, lane, step->send_round) | combiner->damage, is_long ? bytes : 0};
         }
         send(engine, lane, to->peer, envelope_of(box), sizeof(rdp_envelope) + enclosed);
         if (envelope_of(box)->following)
-            send(engine, lane, to->peer, data ? data : box, envelope_of(box)->following);
+            send(engine, lane, to->peer, data ? data : box,
+                 envelope_of(box)->stamp & RDP_DAMAGE ? 0 : envelope_of(box)->following);
     }
 }
 
@@ -193,12 +225,18 @@ static bool advance(rdp_engine *engine, rdp_lane *lane)
     if (lane->step_state == BEGINNING) {
         receive_envelopes(engine, lane);
         lane->step_state = AWAITING_ENVELOPES;
+        /* A test may move data for a long time, so the other lanes get to start their messages
+         * first. */
+        if (engine->plan->lanes > 1 && lane->step->receive_count > 0)
+            return false;
     }
     if (lane->step_state == AWAITING_ENVELOPES) {
         if (!test(engine, &lane->receives))
             return false;
         open_envelopes(engine, lane);
         lane->step_state = AWAITING_DATA;
+        if (lane->receives.count > 0 && engine->plan->lanes > 1)
+            return false;
     }
     if (!test(engine, &lane->receives) || !test(engine, &lane->sends))
         return false;
