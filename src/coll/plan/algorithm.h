@@ -10,6 +10,7 @@ typedef struct rdp_demand {
     bool by_messages;
     int size;
     uint64_t bytes, chunks; /* the bytes go in this many chunks, one behind the other */
+    int radix;              /* the one being weighed, which rdp_choose fills in */
 } rdp_demand;
 
 /* The cost model's constants, in picoseconds. docs/algorithms.md has its formulas. */
@@ -33,6 +34,8 @@ static inline uint64_t rdp_hop_cost(const rdp_demand *demand)
                                : RDP_COST_FLAG + bytes * 2 * RDP_COST_STREAM;
 }
 
+enum { RDP_MAX_RADICES = 16 };
+
 typedef struct rdp_algorithm {
     const char *name; /* for the settings; two that never serve one demand may share it */
     /* In whole numbers, so that every rank makes the same choice. */
@@ -42,11 +45,11 @@ typedef struct rdp_algorithm {
     /* False if the member has no step with this index, nor any later one. */
     bool (*step)(const rdp_pass *pass, int index, rdp_step *step);
     bool slices; /* a chunk is cut into a piece for each member */
+    /* Ascending, then zeroes. One that has no use for a radix lists 2. */
+    uint8_t radices[RDP_MAX_RADICES];
 } rdp_algorithm;
 
 extern const rdp_algorithm rdp_tree, rdp_chain, rdp_exchange, rdp_slices, rdp_doubling, rdp_halving,
     rdp_prefix_tree;
-
-enum { RDP_NODE_RADIX = 4, RDP_NETWORK_RADIX = 2 };
 
 #endif

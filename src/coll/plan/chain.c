@@ -44,4 +44,4 @@ static uint64_t chain_cost(const rdp_demand *demand)
     return filling + demand->chunks * RDP_COST_POLL + 3 * RDP_COST_STREAM * demand->bytes;
 }
 
-const rdp_algorithm rdp_chain = {"chain", chain_cost, chain_rounds, chain_step, false};
+const rdp_algorithm rdp_chain = {"chain", chain_cost, chain_rounds, chain_step, false, {2}};

@@ -9,7 +9,12 @@ typedef struct rdp_tuning {
     const char *node_algorithm, *network_algorithm;
 } rdp_tuning;
 
-/* Never NULL for a demand that a plan makes. */
-const rdp_algorithm *rdp_choose(const rdp_tuning *tuning, const rdp_demand *demand);
+typedef struct rdp_choice {
+    const rdp_algorithm *algorithm;
+    int radix;
+} rdp_choice;
+
+/* There is one for every demand that a plan makes. */
+rdp_choice rdp_choose(const rdp_tuning *tuning, const rdp_demand *demand);
 
 #endif

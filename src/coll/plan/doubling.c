@@ -44,4 +44,5 @@ static uint64_t doubling_cost(const rdp_demand *demand)
            (rdp_hop_cost(demand) + demand->bytes / demand->chunks * RDP_COST_WIRE);
 }
 
-const rdp_algorithm rdp_doubling = {"tree", doubling_cost, doubling_rounds, doubling_step, false};
+const rdp_algorithm rdp_doubling = {"tree",        doubling_cost, doubling_rounds,
+                                    doubling_step, false,         {2}};

@@ -29,5 +29,5 @@ static uint64_t exchange_cost(const rdp_demand *demand)
            streams * RDP_COST_STREAM * demand->bytes;
 }
 
-const rdp_algorithm rdp_exchange = {"exchange", exchange_cost, exchange_rounds, exchange_step,
-                                    false};
+const rdp_algorithm rdp_exchange = {"exchange",    exchange_cost, exchange_rounds,
+                                    exchange_step, false,         {2}};

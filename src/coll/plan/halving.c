@@ -72,4 +72,5 @@ static uint64_t halving_cost(const rdp_demand *demand)
            scattered * ((demand->goal == RDP_TO_ALL ? 4 : 3) * RDP_COST_WIRE + 3 * RDP_COST_STREAM);
 }
 
-const rdp_algorithm rdp_halving = {"halving", halving_cost, halving_rounds, halving_step, false};
+const rdp_algorithm rdp_halving = {"halving",    halving_cost, halving_rounds,
+                                   halving_step, false,        {2}};

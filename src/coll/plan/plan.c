@@ -36,12 +36,11 @@ static size_t slice_length(const struct planner *planner, size_t count, int memb
 
 static rdp_pass pass_of(const rdp_leg *leg)
 {
-    int radix = leg->level->by_messages ? RDP_NETWORK_RADIX : RDP_NODE_RADIX;
     return (rdp_pass){.goal = leg->goal,
                       .size = leg->level->size,
                       .member = leg->level->member,
-                      .radix = radix,
-                      .fan = leg->level->by_messages ? radix - 1 : RDP_MAX_FAN};
+                      .radix = leg->radix,
+                      .fan = leg->level->by_messages ? leg->radix - 1 : RDP_MAX_FAN};
 }
 
 static rdp_plan_stage *add_stage(rdp_plan *plan, size_t chunk)
@@ -59,10 +58,11 @@ static const rdp_leg *add_leg(const struct planner *planner, rdp_plan_stage *sta
     const rdp_level *level = &planner->levels->each[level_index];
     size_t size = planner->shape->size;
     count = rdp_min(count, rdp_max(MAX_WEIGHED_BYTES / size, 1));
-    rdp_demand demand = {goal, level->by_messages, level->size, count * size,
-                         rdp_divide_up(count, stage->chunk)};
+    rdp_demand demand = {
+        goal, level->by_messages, level->size, count * size, rdp_divide_up(count, stage->chunk), 0};
+    rdp_choice choice = rdp_choose(planner->tuning, &demand);
     rdp_leg *leg = &plan->legs[plan->leg_count];
-    *leg = (rdp_leg){level, rdp_choose(planner->tuning, &demand), goal, stage->rounds};
+    *leg = (rdp_leg){level, choice.algorithm, choice.radix, goal, stage->rounds};
     rdp_pass pass = pass_of(leg);
     bool alone = level->by_messages || planner->node_levels == 1;
     stage->rounds += alone && level->size > 1 ? leg->algorithm->rounds(&pass) : ROUNDS_OF_A_LEVEL;

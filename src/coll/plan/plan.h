@@ -25,6 +25,7 @@ typedef struct rdp_capacity {
 typedef struct rdp_leg {
     const rdp_level *level;
     const rdp_algorithm *algorithm;
+    int radix;
     rdp_goal goal;
     int round; /* its first, counted from the chunk's */
 } rdp_leg;

@@ -39,5 +39,5 @@ static uint64_t prefix_tree_cost(const rdp_demand *demand)
                     4 * RDP_COST_STREAM * demand->bytes);
 }
 
-const rdp_algorithm rdp_prefix_tree = {"tree", prefix_tree_cost, prefix_tree_rounds,
-                                       prefix_tree_step, false};
+const rdp_algorithm rdp_prefix_tree = {
+    "tree", prefix_tree_cost, prefix_tree_rounds, prefix_tree_step, false, {2}};

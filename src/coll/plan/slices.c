@@ -66,4 +66,4 @@ static uint64_t slices_cost(const rdp_demand *demand)
                size;
 }
 
-const rdp_algorithm rdp_slices = {"slices", slices_cost, slices_rounds, slices_step, true};
+const rdp_algorithm rdp_slices = {"slices", slices_cost, slices_rounds, slices_step, true, {2}};

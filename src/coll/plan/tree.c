@@ -102,19 +102,19 @@ static uint64_t tree_cost(const rdp_demand *demand)
 {
     uint64_t hop = rdp_hop_cost(demand);
     if (demand->by_messages)
-        return demand->goal == RDP_TO_ROOT
-                   ? (uint64_t)rdp_depth(demand->size, RDP_NETWORK_RADIX) * hop
+        return demand->goal == RDP_TO_ROOT && demand->radix == 2
+                   ? (uint64_t)rdp_depth(demand->size, demand->radix) * hop
                    : RDP_IMPOSSIBLE;
     if (demand->goal == RDP_FROM_ROOT)
         return hop;
     bool to_all = demand->goal == RDP_TO_ALL;
     if (!to_all && demand->goal != RDP_TO_ROOT)
         return RDP_IMPOSSIBLE;
-    uint64_t depth = (uint64_t)rdp_depth(demand->size, RDP_NODE_RADIX);
-    uint64_t children = rdp_min((size_t)demand->size - 1, depth * (RDP_NODE_RADIX - 1));
+    uint64_t depth = (uint64_t)rdp_depth(demand->size, demand->radix);
+    uint64_t children = rdp_min((size_t)demand->size - 1, depth * (uint64_t)(demand->radix - 1));
     return (to_all ? demand->chunks * (depth + 1) : depth) * hop +
            demand->chunks * children * RDP_COST_POLL +
            (children + (to_all ? 4 : 2)) * RDP_COST_STREAM * demand->bytes;
 }
 
-const rdp_algorithm rdp_tree = {"tree", tree_cost, tree_rounds, tree_step, false};
+const rdp_algorithm rdp_tree = {"tree", tree_cost, tree_rounds, tree_step, false, {2, 4, 8, 16}};
