@@ -59,7 +59,7 @@ TEST(counts_past_two_to_the_31)
         size_t ranks = (size_t)world_size;
         for (size_t i = tail; i < count; i++)
             EXPECT(recv[i] == (uint8_t)(ranks * ((i >> 24) + i * 3) + ranks * (ranks - 1) / 2),
-                   "wrong at %zu", i);
+                   "wrong at %zu on path %d", i, path);
         ck_assert_uint_eq(recv[count], 0);
         MPI_Comm_free(&comm);
     }

@@ -1,14 +1,12 @@
 """No files of the library call each other, directly or by way of others."""
 
 import graphlib
-import subprocess
 import sys
 
-from toolbox import expect_none
+from toolbox import expect_none, run
 
 defined_in, uses = {}, {}
-listing = subprocess.run(["nm", "-A", "-P", sys.argv[1]], check=True, text=True, capture_output=True)
-for line in listing.stdout.splitlines():
+for line in run("nm", "-A", "-P", sys.argv[1]).splitlines():
     file, name, kind = line.split()[:3]
     file = file.rstrip("]:").rsplit("[", 1)[-1].rsplit("/", 1)[-1]
     if kind == "U":

@@ -66,9 +66,10 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
             sources[i + (i >= own)] =
                 flags & RDP_LENT ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
                                  : rdp_ring_data(ring, peer, chunk.lane, chunk.round, bytes);
+        if (!job->combiner.damage && i == 0 && bytes <= FETCHED_AHEAD_BYTES)
+            rdp_fetch_ahead(sources[i + (i >= own)], bytes);
     }
-    if (!job->combiner.damage && bytes <= FETCHED_AHEAD_BYTES)
-        rdp_fetch_ahead(sources[own == 0], bytes);
+
     sources[own] = job->operands.in + offset;
     rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out + offset,
              chunk.count);

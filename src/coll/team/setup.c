@@ -102,7 +102,7 @@ static rdp_team_state finish(rdp_team *team, MPI_Comm comm)
     if (team->topology.node_size == 1) {
         rdp_ring_leave(team->ring);
         team->ring = NULL;
-    } else {
+    } else if (team->ring) {
         team->ring->visitors = team->ring->size - 1;
     }
     if (team->topology.node_size == team->size ||
