@@ -136,15 +136,26 @@ void rdp_lanes_start(rdp_engine *engine)
     }
 }
 
+/* A lane that ran far ahead would leave another to finish alone, with nothing to overlap. */
+static bool may_advance(const rdp_engine *engine, const rdp_lane *lane)
+{
+    int lanes = engine->plan->lanes;
+    for (const rdp_lane *other = engine->lanes; other < engine->lanes + lanes; other++)
+        if (!other->is_finished && other->segment_index + 2 * (size_t)lanes <= lane->segment_index)
+            return false;
+    return !lane->is_finished;
+}
+
 rdp_headway rdp_lanes_advance(rdp_engine *engine)
 {
     bool moved = false, done = true;
     for (rdp_lane *lane = engine->lanes; lane < engine->lanes + engine->plan->lanes; lane++) {
         size_t segment = lane->segment_index;
-        if (!lane->is_finished && advance(engine, lane) == RDP_MOVED)
+        if (may_advance(engine, lane) && advance(engine, lane) == RDP_MOVED)
             moved = true;
         /* The next segment's messages start before another lane's test can hold them up. */
-        if (!lane->is_finished && lane->segment_index != segment && engine->plan->by_messages)
+        if (lane->segment_index != segment && engine->plan->by_messages &&
+            may_advance(engine, lane))
             advance(engine, lane);
         done = done && lane->is_finished;
     }
