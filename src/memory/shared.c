@@ -1,6 +1,7 @@
 /* This process's side of shared.h. */
 #include "memory/shared.h"
 #include "memory/invitation.h"
+#include "memory/locality.h"
 #include "memory/process.h"
 
 #include <fcntl.h>
@@ -63,9 +64,21 @@ void rdp_shared_describe(rdp_owner *own)
     own->descriptor = arena->file.descriptor;
 }
 
+/* A page lies where it is first touched, which for a new block is here. A reused block's pages are
+ * replaced, since the system will not move those that peers have mapped. */
 void *rdp_shared_allocate(size_t bytes)
 {
-    return rdp_arena_allocate(rdp_process_arena(), RDP_FOR_LIBRARY, bytes, 1).start;
+    rdp_arena *arena = rdp_process_arena();
+    rdp_block block = rdp_arena_allocate(arena, RDP_FOR_LIBRARY, bytes, 1);
+    if (!block.start || block.is_zero || !rdp_pages_are_astray(block.start, bytes))
+        return block.start;
+    bytes += -bytes % (size_t)sysconf(_SC_PAGESIZE);
+    rdp_arena_discard(arena, block.start, bytes);
+    if (rdp_file_populate(&arena->file, block.start, rdp_arena_offset(arena, block.start), bytes))
+        return block.start;
+    rdp_shared_release(block.start);
+    rdp_arena_trim(arena); /* a warm span must have its memory */
+    return NULL;
 }
 
 void rdp_shared_release(void *block)

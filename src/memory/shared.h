@@ -28,8 +28,8 @@ void rdp_shared_describe(rdp_owner *own);
 void rdp_shared_invite(void);
 void rdp_shared_uninvite(void);
 
-/* A block for redop's own use: page-aligned, backed by memory, with any contents. NULL if there is
- * no room. A forked child never uses one. */
+/* A block for redop's own use: page-aligned, backed by memory on the caller's NUMA node, with any
+ * contents. NULL if there is no room. A forked child never uses one. */
 void *rdp_shared_allocate(size_t bytes);
 void rdp_shared_release(void *block);
 

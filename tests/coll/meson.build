@@ -55,6 +55,15 @@ test('coll-failing-calls', find_program('with_mpi_calls'), suite: 'coll', timeou
 test('coll-scarcity', launch, suite: ['coll', 'once'], timeout: 240,
      args: ['5', executable('scarcity', 'scarcity.c', dependencies: trial_dep)])
 
+# Over TCP, a long message needs its receiver's progress all the way.
+test('coll-placement', launch, suite: ['coll', 'once'], timeout: 120, env: {'TEST_TRANSPORT': 'tcp'},
+     args: ['8', executable('placement', 'placement.c', c_args: library_args,
+                            objects: libredop.extract_all_objects(recursive: true),
+                            include_directories: private_include,
+                            link_args: '-Wl,--wrap=sched_getaffinity,--wrap=nanosleep,' +
+                                       '--wrap=syscall,--wrap=rdp_own_quotas',
+                            dependencies: [trial_dep, library_deps])])
+
 # The linker takes from here only what a test does not define itself.
 library_parts = static_library('library_parts', objects: libredop.extract_all_objects(recursive: true))
 

@@ -1,4 +1,5 @@
 #include "coll/engine/idle.h"
+#include "coll/team/quota.h"
 #include "core/progress.h"
 
 #include <sched.h>
@@ -7,6 +8,10 @@
 /* Nanoseconds. A sleep adds at most a hundredth to the wait that came before it. */
 enum { WAKEFUL = 20000000, SHARE_ASLEEP = 100, LONGEST_SLEEP = 500000, BUSY_TURN = 3000 };
 
+/* Yielding saves no quota. The wait still outlasts the shortest sleep, or one rank's sleep would
+ * send the next to sleep. */
+enum { RATIONED_WAKEFUL = 200000, RATIONED_SHARE_ASLEEP = 8 };
+
 int64_t rdp_nanoseconds(void)
 {
     struct timespec time;
@@ -14,24 +19,32 @@ int64_t rdp_nanoseconds(void)
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+/* Drives MPI, and guesses from the time that took whether it moved data. What an empty turn takes
+ * depends on the MPI, its network and its peers. */
+static bool mpi_is_busy(int64_t start)
+{
+    static _Thread_local int64_t quickest;
+    rdp_mpi_progress();
+    int64_t turn = rdp_nanoseconds() - start;
+    if (!quickest || turn < quickest)
+        quickest = turn;
+    return turn > 2 * quickest + BUSY_TURN;
+}
+
 void rdp_idle_slowly(rdp_patience *patience)
 {
-    rdp_mpi_progress();
     int64_t start = rdp_nanoseconds();
     if (!patience->since)
         patience->since = start;
     int64_t waited = start - patience->since;
-    if (waited < WAKEFUL) {
+    bool is_rationed = atomic_load_explicit(&rdp_time_is_rationed, memory_order_relaxed);
+    bool is_busy = mpi_is_busy(start);
+    /* After a sleep a turn is slow anyway, for its cold caches, so a second one decides. */
+    if (waited < (is_rationed ? RATIONED_WAKEFUL : WAKEFUL) ||
+        (is_busy && mpi_is_busy(rdp_nanoseconds()))) {
         sched_yield();
         return;
     }
-    /* The first turn warmed the caches. If a second takes long too, the MPI is moving data. */
-    rdp_mpi_progress();
-    if (rdp_nanoseconds() - start < BUSY_TURN) {
-        long sleep =
-            waited / SHARE_ASLEEP < LONGEST_SLEEP ? (long)(waited / SHARE_ASLEEP) : LONGEST_SLEEP;
-        nanosleep(&(struct timespec){0, sleep}, NULL);
-    } else {
-        sched_yield();
-    }
+    int64_t sleep = waited / (is_rationed ? RATIONED_SHARE_ASLEEP : SHARE_ASLEEP);
+    nanosleep(&(struct timespec){0, sleep < LONGEST_SLEEP ? (long)sleep : LONGEST_SLEEP}, NULL);
 }

@@ -21,7 +21,7 @@ void rdp_card_fill(rdp_card *card, rdp_team *team, int status)
     card->salt = rdp_mix(card->owner.token, ++cards_filled);
     if (team->ring && card->owner.domain)
         card->head = rdp_place_of(team->ring->own, sizeof *team->ring->own);
-    rdp_seat_find(&card->seat);
+    rdp_seat_find(&card->seat, team->size);
 }
 
 int rdp_cards_check(const rdp_card *cards, int rank, int size)
@@ -57,9 +57,27 @@ static bool pretend(rdp_location *locations, int size, const rdp_settings *setti
     return found;
 }
 
+/* Leaves this rank's node without inner levels if it is small, or if a rank may be anywhere. */
+static void flatten_if_due(rdp_location *locations, const rdp_team *team, const rdp_card *cards)
+{
+    uint64_t node = locations[team->rank].keys[RDP_NODE];
+    int population = 0;
+    bool all_located = true;
+    for (int rank = 0; rank < team->size; rank++) {
+        if (locations[rank].keys[RDP_NODE] == node) {
+            population++;
+            all_located = all_located && cards[rank].seat.is_located;
+        }
+    }
+    if (all_located && population > RDP_SMALL_NODE)
+        return;
+    for (int rank = 0; rank < team->size; rank++)
+        locations[rank] = (rdp_location){.keys[RDP_NODE] = locations[rank].keys[RDP_NODE]};
+}
+
 static bool make_topology(rdp_team *team, const rdp_card *cards)
 {
-    rdp_location *locations = malloc((size_t)team->size * sizeof *locations);
+    rdp_location *locations = calloc((size_t)team->size, sizeof *locations);
     if (!locations)
         return false;
     for (int rank = 0; rank < team->size; rank++) {
@@ -69,9 +87,11 @@ static bool make_topology(rdp_team *team, const rdp_card *cards)
             card->head ? card->owner.domain << 1 : (uint64_t)rank << 1 | 1;
     }
     rdp_topology_free(&team->topology);
-    bool made =
-        (team->settings.node_size == 0 || pretend(locations, team->size, &team->settings)) &&
-        rdp_topology_make(&team->topology, locations, team->rank, team->size);
+    bool made = team->settings.node_size == 0 || pretend(locations, team->size, &team->settings);
+    if (made) {
+        flatten_if_due(locations, team, cards);
+        made = rdp_topology_make(&team->topology, locations, team->rank, team->size);
+    }
     free(locations);
     return made;
 }
@@ -93,6 +113,21 @@ static bool is_crowded(const rdp_team *team, const rdp_card *cards)
     return spare < 0;
 }
 
+static bool outnumber_a_quota(const rdp_team *team, const rdp_card *cards)
+{
+    const rdp_card *own = &cards[team->rank];
+    for (int i = 0; i < RDP_QUOTAS && own->seat.quotas.each[i].millicores; i++) {
+        struct rdp_quota quota = own->seat.quotas.each[i];
+        uint64_t sharers = 0;
+        for (const rdp_card *card = cards; card < cards + team->size; card++)
+            for (int j = 0; j < RDP_QUOTAS && card->owner.domain == own->owner.domain; j++)
+                sharers += card->seat.quotas.each[j].group == quota.group;
+        if (1000 * sharers > quota.millicores)
+            return true;
+    }
+    return false;
+}
+
 static bool make_workspace(rdp_team *team)
 {
     static _Atomic uint64_t set_ups;
@@ -110,7 +145,11 @@ int rdp_cards_read(rdp_team *team, const rdp_card *cards, bool *in_reach)
         (team->ring && !rdp_ring_seat(team->ring, topology->place, topology->node_size)))
         return RDP_FAIL(REDOP_ERR_NO_MEMORY, "no memory for a communicator's state");
     team->salt = cards[0].salt;
-    team->crowded = is_crowded(team, cards);
+    /* Without a domain, ranks on other hosts would count too. */
+    bool is_rationed = cards[team->rank].owner.domain && outnumber_a_quota(team, cards);
+    if (is_rationed)
+        rdp_time_is_rationed = true;
+    team->crowded = is_rationed || is_crowded(team, cards);
     team->maps_buffers = *in_reach = true;
     for (int place = 0; place < topology->node_size; place++) {
         const rdp_card *card = &cards[topology->node_ranks[place]];

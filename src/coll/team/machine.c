@@ -1,10 +1,11 @@
 #include "coll/team/machine.h"
+#include "coll/team/hardware.h"
 
 #include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 
-void rdp_seat_find(rdp_seat *seat)
+void rdp_seat_find(rdp_seat *seat, int ranks)
 {
     memset(seat, 0, sizeof *seat);
     cpu_set_t cores;
@@ -16,6 +17,8 @@ void rdp_seat_find(rdp_seat *seat)
             left--;
         }
     }
+    seat->is_located = ranks > RDP_SMALL_NODE && rdp_hardware_locate(&cores, &seat->location);
+    seat->quotas = *rdp_own_quotas();
     struct rlimit limit;
     seat->has_address_limit = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }

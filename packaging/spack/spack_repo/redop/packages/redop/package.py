@@ -19,6 +19,7 @@ class Redop(MesonPackage):
     variant("cuda", default=False, description="The CUDA back end, through NVRTC")
     variant("mic", default=False, description="The MIC back end, through OpenMP offloading")
     variant("fortran", default=False, description="The Fortran module")
+    variant("hwloc", default=True, description="Levels that follow sockets and caches")
     variant("json", default=True, description="JSON results in redop-bench")
 
     depends_on("c", type="build")
@@ -28,6 +29,7 @@ class Redop(MesonPackage):
     depends_on("mpi@3.1:")
     depends_on("libffi")
     depends_on("cuda@12:", when="+cuda")
+    depends_on("hwloc@2.1:2", when="+hwloc")
     depends_on("jansson", when="+json")
 
     def setup_build_environment(self, env):
@@ -37,7 +39,7 @@ class Redop(MesonPackage):
 
     def meson_args(self):
         args = ["-Dmpi=wrapper"]
-        for feature in ("cuda", "mic", "fortran", "json"):
+        for feature in ("cuda", "mic", "fortran", "hwloc", "json"):
             state = "enabled" if self.spec.satisfies(f"+{feature}") else "disabled"
             args.append(f"-D{feature}={state}")
         if self.spec.satisfies("+cuda"):
