@@ -9,6 +9,9 @@ polite_polling = shared_module('polite_polling', 'polite_polling.c',
   override_options: ['b_sanitize=none'],
 )
 
+# For scripts/three-hosts.
+shared_module('calm_finalize', 'calm_finalize.c', dependencies: mpi_dep)
+
 # launch RANKS PROGRAM [ARGUMENT...]
 launch_script = configure_file(input: 'launch.in', output: 'launch', configuration: {
   'MPIEXEC': mpiexec.full_path(),
