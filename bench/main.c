@@ -5,6 +5,7 @@
 #include "reports/output.h"
 #include "support/failure.h"
 #include "support/util.h"
+#include "tuner/tuner.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -80,7 +81,7 @@ int main(int argc, char **argv)
     static lineup all;
     bool understood = parse_options(argc, argv, &chosen) &&
                       (chosen.request != RUN || choose_lineup(&chosen, &all));
-    if (understood && chosen.request != RUN) {
+    if (understood && chosen.request != RUN && chosen.request != TUNE) {
         if (launched_rank() > 0 || print_about(chosen.request))
             return EXIT_SUCCESS;
         print_failure();
@@ -97,8 +98,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     understood = understood && fit_options_to_world(&chosen);
     int status = EXIT_USAGE;
-    if (all_well() && understood)
-        status = run_benchmark(&chosen, &all, argv) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (all_well() && understood) {
+        bool done =
+            chosen.request == TUNE ? run_tuner(&chosen) : run_benchmark(&chosen, &all, argv);
+        status = done ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
     MPI_Finalize();
     return status;
 }

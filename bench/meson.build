@@ -22,6 +22,7 @@ bench_sources = files(
   'measuring/buffers.c', 'measuring/data.c', 'measuring/measure.c', 'measuring/statistics.c',
   'measuring/terms.c',
   'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',
+  'tuner/candidates.c', 'tuner/job.c', 'tuner/race.c', 'tuner/rule_file.c', 'tuner/tuner.c',
   'about.c', 'main.c',
 )
 bench_include = include_directories('.')

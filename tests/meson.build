@@ -7,6 +7,6 @@ sanitized = get_option('b_sanitize') != 'none'
 subdir('support')
 foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'coll/cuda', 'mic', 'plugins', 'ops',
                  'bench', 'cxx', 'fortran', 'python', 'preload', 'memory', 'heap',
-                 'packaging', 'project']
+                 'tuning', 'packaging', 'project']
   subdir(suite)
 endforeach

@@ -17,6 +17,7 @@ const char *const device_names[] = {"cpu", "cuda", "mic", NULL};
 static const char *const format_names[] = {"table", "csv", "json", NULL};
 
 enum { DEFAULT_SMALLEST = 8, DEFAULT_LARGEST = 64 << 20, UNSET = -1 };
+enum { LARGEST_TUNED = 16 << 20 };
 
 enum {
     OPT_COLLECTIVE = UCHAR_MAX + 1,
@@ -35,6 +36,8 @@ enum {
     OPT_MODE,
     OPT_FORMAT,
     OPT_PROGRESS,
+    OPT_TUNE,
+    OPT_CHECK_TUNING,
     OPT_INFO,
     OPT_VERSION
 };
@@ -63,6 +66,8 @@ static const struct {
     {OPT_FORMAT, "format", "FORMAT", "table, csv, json; by FILE's ending*"},
     {'o', "output", "FILE", "write the results there, and the table to stdout"},
     {OPT_PROGRESS, "progress", NULL, "show progress on stderr even if it is no terminal"},
+    {OPT_TUNE, "tune", NULL, "measure redop's choices, and write a tuning file to -o"},
+    {OPT_CHECK_TUNING, "check-tuning", "FILE", "compare a tuning file with every forced choice"},
     {OPT_INFO, "info", NULL, "describe this build and its devices"},
     {OPT_VERSION, "version", NULL, "print the version"},
     {'h', "help", NULL, "print this text"},
@@ -72,6 +77,8 @@ static const struct {
 typedef struct {
     const char *op, *type, *sizes; /* the last two may be NULL */
     int sizes_key, collective, root, format;
+    bool tunes;
+    int untunable_key; /* of an option that means nothing to the tuner, or 0 */
 } deferred;
 
 void print_option_help(void)
@@ -282,6 +289,12 @@ static bool read_flag(int key, options *chosen, deferred *later)
     case OPT_PROGRESS:
         chosen->progress = true;
         break;
+    case OPT_TUNE:
+        later->tunes = true;
+        break;
+    case OPT_CHECK_TUNING:
+        chosen->checked_tuning = optarg;
+        break;
     case OPT_INFO:
         chosen->request = SHOW_INFO;
         break;
@@ -305,6 +318,13 @@ static bool refuse_flag(int key, const char *argument)
     return fail("unknown option %s; see --help", argument);
 }
 
+static bool suits_tuner(int key)
+{
+    return key == OPT_TUNE || key == OPT_CHECK_TUNING || key == OPT_COLLECTIVE || key == 'm' ||
+           key == OPT_SIZES || key == OPT_COUNTS || key == OPT_TIME || key == OPT_BUFFERS ||
+           key == 'o';
+}
+
 static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
 {
     struct option table[LENGTH(flags) + 1] = {{0}};
@@ -315,6 +335,8 @@ static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
             return refuse_flag(key, argv[optind - 1]);
         if (!read_flag(key, chosen, later))
             return false;
+        if (!suits_tuner(key))
+            later->untunable_key = key;
     }
     return optind == argc || fail("unexpected argument \"%s\"; see --help", argv[optind]);
 }
@@ -355,6 +377,26 @@ static bool settle_format(options *chosen, int format)
     return true;
 }
 
+static bool settle_tuner(options *chosen, const deferred *later)
+{
+    const char *name = flag_name(later->tunes ? OPT_TUNE : OPT_CHECK_TUNING);
+    chosen->request = TUNE;
+    chosen->default_collective = later->collective == UNSET;
+    if (later->untunable_key)
+        return fail("--%s does not go with --%s", flag_name(later->untunable_key), name);
+    if (chosen->checked_tuning && (later->tunes || chosen->output))
+        return fail("--check-tuning writes no file: leave out --tune and -o");
+    if (chosen->checked_tuning && !*chosen->checked_tuning)
+        return fail("--check-tuning needs a file's name");
+    if (chosen->buffers == ROTATE)
+        return fail("--%s takes --buffers hot or fresh", name);
+    if (!chosen->default_collective && (collectives[later->collective].form != BLOCKING ||
+                                        collectives[later->collective].kind == REDUCE_LOCAL))
+        return fail("--%s times blocking calls between ranks, which %s is not", name,
+                    collectives[later->collective].name);
+    return true;
+}
+
 bool parse_options(int argc, char **argv, options *chosen)
 {
     *chosen = (options){.warmup = UNSET, .seconds = 0.75};
@@ -363,9 +405,11 @@ bool parse_options(int argc, char **argv, options *chosen)
         return false;
     if (chosen->request != RUN)
         return true;
+    if ((later.tunes || chosen->checked_tuning) && !settle_tuner(chosen, &later))
+        return false;
     chosen->operation = find_operation(later.op, later.type);
     if (!chosen->operation || !settle_collective(chosen, &later) ||
-        !settle_format(chosen, later.format))
+        (chosen->request == RUN && !settle_format(chosen, later.format)))
         return false;
     chosen->default_sizes = !later.sizes;
     if (!later.sizes)
@@ -394,9 +438,12 @@ bool fit_options_to_world(options *chosen)
     if (would_crash_mpich(chosen))
         return fail("this MPICH crashes in MPI_Reduce in place above 2 KiB unless the root is 0: "
                     "use --root 0, or a newer MPICH");
+    bool tunes = chosen->request == TUNE;
+    while (tunes && chosen->default_sizes && chosen->sizes[chosen->size_count - 1] > LARGEST_TUNED)
+        chosen->size_count--;
     /* In a scatter each rank sends a block for every rank, and the default's limit is on the whole.
      */
-    while (chosen->default_sizes && chosen->size_count > 1 &&
+    while (!tunes && chosen->default_sizes && chosen->size_count > 1 &&
            input_count(&chosen->collective, chosen->sizes[chosen->size_count - 1]) >
                DEFAULT_LARGEST)
         chosen->size_count--;

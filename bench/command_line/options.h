@@ -7,7 +7,7 @@
 
 enum { MAX_SIZES = 1024, MAX_ITERATIONS = 10000000 };
 
-typedef enum { RUN, SHOW_HELP, SHOW_VERSION, SHOW_INFO } request;
+typedef enum { RUN, TUNE, SHOW_HELP, SHOW_VERSION, SHOW_INFO } request;
 typedef enum { HOT, ROTATE, FRESH } buffer_use;
 typedef enum { LATENCY, THROUGHPUT } timing_mode;
 typedef enum { TABLE, CSV, JSON } output_format;
@@ -26,13 +26,14 @@ typedef struct {
     timing_mode mode;
     size_t sizes[MAX_SIZES]; /* bytes, ascending */
     size_t size_count;
-    bool default_sizes;
+    bool default_sizes, default_collective;
     long iterations; /* 0: as many as the time allows */
     long warmup;     /* negative: likewise */
     double seconds;
     output_format format;
     const char *output; /* NULL for stdout */
     bool progress;
+    const char *checked_tuning; /* the file that TUNE checks, or NULL if it makes one */
 } options;
 
 /* Needs no MPI. */

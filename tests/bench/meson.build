@@ -29,3 +29,11 @@ if mic_found
        env: bench_env + mic_run_env + {'OMP_WAIT_POLICY': 'passive'},
        depends: [redop_bench, bench_offload], suite: ['bench', 'mic'], timeout: 120)
 endif
+
+bench_costs = shared_module('pretended_costs', 'pretended_costs.c',
+  dependencies: [redop_dep, dl_dep],
+  override_options: ['b_sanitize=none'],
+)
+test('bench-tuner', script_python, args: files('tuner.py'),
+     env: bench_env + {'BENCH_COSTS': bench_costs.full_path()},
+     depends: [redop_bench, bench_costs], suite: ['bench', 'once'], timeout: 120)

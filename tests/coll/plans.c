@@ -53,8 +53,9 @@ static void try_a_plan(const rdp_topology *topologies, int ranks, rdp_collective
     static const char *const between[] = {NULL, "tree", "halving", "chain"};
     static const size_t sizes[] = {1, 8, 24, 100, 2048, 5000, 40000, 65536};
     size_t count = (size_t)ranks, size = sizes[below(8)], most = rdp_max(12000 / count, 8);
-    execution plan = {
-        .ranks = ranks, .topologies = topologies, .tuning = {on_node[below(6)], between[below(4)]}};
+    execution plan = {.ranks = ranks,
+                      .topologies = topologies,
+                      .tuning = {on_node[below(6)], between[below(4)], NULL}};
     if (rdp_scatters(collective))
         most = rdp_max(most / count, 2);
     plan.shape = (rdp_shape){collective, collective == RDP_REDUCE ? (int)below(count) : 0, below(2),
@@ -103,8 +104,13 @@ static void check_the_tally(void)
     for (int rank = 0; rank < 6; rank++)
         capacities[rank] = (rdp_capacity){4096, 4096, 2};
     snprintf(executor_context, sizeof executor_context, "the tally");
-    tally counted = execute(&(execution){
-        6, topologies, capacities, {RDP_ALLREDUCE, 0, true, 8, 10, NULL}, {"tree", "tree"}, 0, 3});
+    tally counted = execute(&(execution){6,
+                                         topologies,
+                                         capacities,
+                                         {RDP_ALLREDUCE, 0, true, 8, 10, NULL},
+                                         {"tree", "tree", NULL},
+                                         0,
+                                         3});
     REQUIRE(counted.carried == 10 && counted.messages == 2 && counted.most_peers_read == 2);
     free_topologies(topologies, 6);
 }

@@ -38,6 +38,7 @@ ALLOWED = {
 }
 # Each of the benchmark's folders may include those before it.
 BENCH = ["support", "workloads", "command_line", "devices", "variants", "measuring", "reports"]
+BENCH += ["tuner"]
 BENCH_LAYERS = ["include", *(f"bench/{folder}" for folder in BENCH), "bench"]
 ALLOWED |= {folder: set(BENCH_LAYERS[:i]) for i, folder in enumerate(BENCH_LAYERS)}
 

@@ -10,15 +10,25 @@ enum { BLOCK_BYTES = 8192, THREADED_BLOCK_BYTES = 4 << 20, COMBINING_STEP = 1 };
 enum { PULLED_BYTES = 256 << 10, ALL_PULLED_BYTES = 512 << 10, MOST_PULLING_RANKS = 9 };
 
 /* Where the trials may choose either way, both must give the same bits. */
-static bool may_pull(const rdp_engine *engine)
+static bool would_pull(rdp_engine *engine, size_t bytes)
 {
-    const rdp_job *job = engine->job;
+    rdp_pulling pulling = engine->plan->preferred.pulling;
+    if (engine->job->shape.collective != RDP_ALLREDUCE || engine->team->pulls == RDP_NO ||
+        engine->ring->size > MOST_PULLING_RANKS)
+        return false;
+    if (pulling)
+        return pulling == RDP_PULL_ALWAYS;
     const rdp_algorithm *algorithm = engine->plan->legs[0].algorithm;
-    return job->shape.collective == RDP_ALLREDUCE &&
-           job->inputs * job->shape.size >= RDP_LEAST_PULLED_BYTES &&
-           engine->team->pulls != RDP_NO && engine->ring->size <= MOST_PULLING_RANKS &&
+    return bytes >= RDP_LEAST_PULLED_BYTES &&
            (algorithm == &rdp_exchange || algorithm == &rdp_slices) &&
-           !engine->team->settings.tuning.node_algorithm;
+           (engine->ring->place > 0 || rdp_pull_trials_begin(&engine->pull_trials, bytes));
+}
+
+static bool would_map(const rdp_engine *engine, size_t bytes)
+{
+    rdp_mappable mappable = engine->plan->preferred.mappable;
+    return engine->team->maps_buffers &&
+           (mappable ? mappable == RDP_MAP_IN_PLACE : bytes >= RDP_OFFER_BYTES);
 }
 
 rdp_offer rdp_in_place_offer(rdp_engine *engine)
@@ -32,15 +42,14 @@ rdp_offer rdp_in_place_offer(rdp_engine *engine)
         job->combiner.damage || (scatters && job->operands.in_place))
         return offer;
     size_t bytes = job->inputs * job->shape.size;
-    if (engine->team->maps_buffers)
+    if (would_map(engine, bytes))
         offer.in = rdp_place_of(job->operands.in, bytes);
     bool peers_write = job->outputs > 0 && !scatters;
     if (offer.in && peers_write)
         offer.out = rdp_place_of(job->operands.out, bytes);
     if (offer.in && (offer.out || !peers_write))
         offer.ways = RDP_OFFERS_MAPPING;
-    if (may_pull(engine) &&
-        (engine->ring->place > 0 || rdp_pull_trials_begin(&engine->pull_trials, bytes)))
+    if (would_pull(engine, bytes))
         offer.ways |= RDP_OFFERS_PULLING;
     return offer;
 }

@@ -81,7 +81,7 @@ static int start_lanes(rdp_task *task, rdp_engine *engine)
     if (is_long && !combiner->keeps_to_host && !combiner->op->binding->backend->synchronous)
         combiner->keeps_to_host = true;
     if (is_long && engine->plan->by_ring && engine->plain_in && task->team->maps_buffers &&
-        !job->operands.in_place)
+        !job->operands.in_place && engine->plan->preferred.mappable != RDP_MAP_COPIED)
         engine->lent = rdp_place_of(job->operands.in, bytes);
     note_way(task, engine->plan);
     if (engine->plan == &engine->known->plan && engine->known->is_stream && engine->plain_in &&
@@ -134,6 +134,14 @@ static bool prepare_device(rdp_engine *engine)
            rdp_buffers_borrow(engine, rdp_plan_for_device(engine));
 }
 
+/* Below a short slot's size some ranks may be on the short path, which has no offers. */
+static bool compares_buffers(const rdp_plan *plan, size_t bytes)
+{
+    bool is_asked =
+        plan->preferred.mappable == RDP_MAP_IN_PLACE || plan->preferred.pulling == RDP_PULL_ALWAYS;
+    return bytes >= RDP_OFFER_BYTES || (is_asked && bytes > RDP_SHORT_SLOT_BYTES);
+}
+
 static int begin_long(rdp_task *task, rdp_engine *engine)
 {
     const rdp_job *job = &task->job;
@@ -142,10 +150,11 @@ static int begin_long(rdp_task *task, rdp_engine *engine)
     engine->notes_seen = -1;
     engine->lent = 0;
     task->is_shifted = false;
-    if (job->inputs * job->shape.size < RDP_OFFER_BYTES ||
+    size_t bytes = job->inputs * job->shape.size;
+    if (!compares_buffers(engine->plan, bytes) ||
         (engine->plan->by_ring && engine->ring->size > RDP_MAX_FAN))
         return start_on_host(task, engine);
-    bool on_device = prepare_device(engine);
+    bool on_device = bytes >= RDP_OFFER_BYTES && prepare_device(engine);
     if (!engine->plan->by_ring)
         return (on_device ? start_on_device : start_on_host)(task, engine);
     see_what_is_plain(engine);

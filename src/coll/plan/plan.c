@@ -11,7 +11,7 @@ struct planner {
     const rdp_shape *shape;
     const rdp_levels *levels;
     const rdp_capacity *capacity;
-    const rdp_tuning *tuning;
+    const rdp_preferences *tuning;
     int node_levels;
 };
 
@@ -19,7 +19,9 @@ struct planner {
 static size_t pipeline_chunk(const struct planner *planner, size_t count)
 {
     size_t size = planner->shape->size, bytes = planner->capacity->least_bytes;
-    while (bytes < planner->capacity->slot_bytes && 4 * bytes < count * size)
+    size_t wanted = planner->tuning->chunk_bytes;
+    bytes = rdp_max(bytes, wanted);
+    while (!wanted && bytes < planner->capacity->slot_bytes && 4 * bytes < count * size)
         bytes *= 2;
     return rdp_max(rdp_min(bytes, planner->capacity->slot_bytes) / size, 1);
 }
@@ -107,8 +109,12 @@ static void plan_node(const struct planner *planner, rdp_goal goal, size_t count
     plan->lanes = planner->capacity->lanes;
 }
 
-static size_t network_length(const rdp_shape *shape)
+static size_t network_length(const struct planner *planner)
 {
+    const rdp_shape *shape = planner->shape;
+    size_t wanted = rdp_min(planner->tuning->segment_bytes, RDP_NETWORK_SEGMENT_BYTES);
+    if (wanted)
+        return rdp_max(wanted / shape->size, 1);
     size_t bytes = RDP_NETWORK_SEGMENT_BYTES / (shape->collective == RDP_ALLREDUCE ? 1 : 2);
     return bytes / shape->size;
 }
@@ -116,7 +122,7 @@ static size_t network_length(const rdp_shape *shape)
 static void plan_cluster(const struct planner *planner, rdp_goal goal, size_t count)
 {
     rdp_plan *plan = planner->plan;
-    plan->length = network_length(planner->shape);
+    plan->length = network_length(planner);
     size_t longest = rdp_min(plan->length, count);
     if (planner->node_levels > 0)
         add_legs_up(planner, add_stage(plan, pipeline_chunk(planner, longest)),
@@ -137,7 +143,7 @@ static rdp_cut cut_of(const struct planner *planner, int ranks)
     bool on_node = planner->node_levels == planner->levels->count;
     if (on_node && planner->node_levels == 1 && slice_length(planner, shape->count, ranks) > 0)
         return RDP_CUT_ACROSS;
-    size_t length = on_node ? planner->capacity->slot_bytes / shape->size : network_length(shape);
+    size_t length = on_node ? planner->capacity->slot_bytes / shape->size : network_length(planner);
     return rdp_input_count(shape, ranks) / (size_t)ranks >= length / 4 ? RDP_CUT_BY_BLOCK
                                                                        : RDP_CUT_ALONG;
 }
@@ -158,7 +164,9 @@ void rdp_plan_make(rdp_plan *plan, const rdp_shape *shape, const rdp_topology *t
                                : shape->commutes            ? &topology->any_order
                                                             : &topology->in_order;
     bool by_messages = levels->count > 0 && levels->each[levels->count - 1].by_messages;
-    struct planner planner = {plan, shape, levels, capacity, tuning, levels->count - by_messages};
+    plan->preferred = rdp_prefer(tuning, shape, topology);
+    struct planner planner = {
+        plan, shape, levels, capacity, &plan->preferred, levels->count - by_messages};
     plan->stage_count = plan->leg_count = 0;
     plan->by_ring = plan->by_messages = false;
     plan->grain = CACHE_LINE / rdp_min(shape->size & -shape->size, CACHE_LINE);

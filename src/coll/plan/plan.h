@@ -44,6 +44,7 @@ typedef enum rdp_cut {
 } rdp_cut;
 
 typedef struct rdp_plan {
+    rdp_preferences preferred;
     rdp_cut cut;
     size_t length;  /* of a piece of a block, or else of a full segment */
     size_t longest; /* segment */

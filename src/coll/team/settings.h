@@ -4,7 +4,7 @@
 
 #include "coll/plan/choice.h"
 
-enum { RDP_SHARED_SETTINGS = 6 };
+enum { RDP_SHARED_SETTINGS = 8 };
 
 typedef struct rdp_settings {
     rdp_tuning tuning;
