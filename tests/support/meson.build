@@ -10,7 +10,7 @@ polite_polling = shared_module('polite_polling', 'polite_polling.c',
 )
 
 # For scripts/three-hosts.
-shared_module('calm_finalize', 'calm_finalize.c', dependencies: mpi_dep)
+shared_module('calm_finalize', 'calm_finalize.c')
 
 # launch RANKS PROGRAM [ARGUMENT...]
 launch_script = configure_file(input: 'launch.in', output: 'launch', configuration: {
