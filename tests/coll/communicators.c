@@ -59,10 +59,14 @@ TEST(a_first_call_may_come_while_a_duplicate_is_pending)
     }
 }
 
-/* MPICH has 2,048 in all. */
+/* MPICH has 2,048 in all. Intel MPI aborts by itself once a few hundred have seen a collective. */
 TEST(the_program_keeps_its_allowance_of_communicators)
 {
+#ifdef I_MPI_VERSION
+    enum { COMMS = 200 };
+#else
     enum { COMMS = 1500 };
+#endif
     static MPI_Comm comms[COMMS];
     MPI_Comm pair;
     MPI_Comm_split(MPI_COMM_WORLD, world_rank / 2, -world_rank, &pair);

@@ -9,10 +9,11 @@
 TEST(communicators_come_and_go_in_flat_memory)
 {
     size_t warm = 0;
-    for (int cycle = 0; cycle < 10000; cycle++) {
+    for (int cycle = 0; cycle < 12500; cycle++) {
         MPI_Comm comm = comm_with(MPI_COMM_WORLD, cycle % 2 ? "" : "REDOP_NODE_SIZE=1");
         MPI_Comm_free(&comm);
-        if (cycle == 500)
+        /* Intel MPI's own tables take this long to fill. */
+        if (cycle == 3000)
             warm = harness_resident_bytes();
     }
     EXPECT(harness_resident_bytes() < warm + (1 << 20), "memory grew from %zu to %zu", warm,
