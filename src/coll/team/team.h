@@ -25,7 +25,7 @@ typedef struct rdp_team {
     bool inter;
     bool is_threaded;  /* MPI_THREAD_MULTIPLE */
     bool repeats;      /* it has plans that repeat.h may run */
-    bool crowded;      /* the node has more ranks than cores */
+    bool crowded;      /* the node has more ranks than cores, or than its CPU quota */
     bool maps_buffers; /* the node's ranks have the address space to map each other's */
     uint64_t calls;    /* that the engine has begun */
     uint64_t salt;     /* for stamps, since tags and memory are used again */
