@@ -65,6 +65,11 @@ static void log_result(const survey *run, const family *of, const job *work,
     fflush(run->log);
 }
 
+static bool is_clear_win(estimate speedup)
+{
+    return speedup.value >= WORTHWHILE && speedup.low > 1;
+}
+
 /* Takes the choice that gains most, and then the next, while one clearly does. */
 static bool improve(const survey *run, const family *of, const job *work, candidate *best)
 {
@@ -76,7 +81,14 @@ static bool improve(const survey *run, const family *of, const job *work, candid
             return true;
         if (!run_race(work, best, &list, &run->terms, &result))
             return false;
-        if (result.speedup.value < WORTHWHILE || result.speedup.low <= 1)
+        if (!is_clear_win(result.speedup))
+            return true;
+        /* Among hundreds of races, a few are won by chance. */
+        list.each[0] = result.challenger;
+        list.count = 1;
+        if (!run_race(work, best, &list, &run->terms, &result))
+            return false;
+        if (!is_clear_win(result.speedup))
             return true;
         log_result(run, of, work, &result, "");
     }

@@ -21,7 +21,7 @@ def rules_in(text):
 class Tuner(BenchTest):
     def test_only_clear_winners_become_rules_and_the_check_tells(self):
         path = self.folder / "tuned"
-        self.succeed(2, "--tune", SOME, "-o", path, **pretending(TMPDIR=str(self.folder)))
+        self.succeed(2, SOME, "-o", path, "--tune", **pretending(TMPDIR=str(self.folder)))
         self.assertEqual(
             rules_in(path.read_text()),
             [
@@ -37,7 +37,7 @@ class Tuner(BenchTest):
         self.assertRegex(result.stdout, r"256 KiB +ordinary +2\.00 .* node=slices")
 
     def test_a_slow_machine_stops_in_time_and_says_so(self):
-        result = self.succeed(2, "--tune", SOME, **pretending(PRETENDED_PACE="1e5"))
+        result = self.succeed(2, SOME, "--tune", **pretending(PRETENDED_PACE="1e5"))
         self.assertEqual(rules_in(result.stdout), [["redop-tuning", "1"]])
         self.assertIn("no time was left from 65536 bytes", result.stdout)
 
