@@ -25,7 +25,7 @@ typedef struct actor {
     rdp_plan plan;
     rdp_segment segment;
     symbol *value, *result;
-    size_t outputs, chunk_first;
+    size_t outputs, chunk_first, sent, received;
     int state, stage, leg, step_index;
     int round, last_sent,
         last_received; /* the first is the chunk's, and the others count from it */
@@ -108,6 +108,11 @@ static void check_step(actor *actor)
     const rdp_step *step = &actor->step;
     check_transfers(actor, step->receives, step->receive_count, true);
     check_transfers(actor, step->sends, step->send_count, false);
+    size_t received = 0;
+    for (int i = 0; i < step->receive_count; i++)
+        received += step->receives[i].end - step->receives[i].first;
+    REQUIRE(!by_messages(actor) ||
+            received * actor->turn.pass.shape->size <= RDP_NETWORK_SEGMENT_BYTES);
     if (step->receive_count > 0) {
         /* A rank tells the ring when it is done with a round. */
         REQUIRE(step->receive_round >= actor->last_received + !by_messages(actor));
@@ -219,7 +224,9 @@ static void send(theatre *theatre, actor *actor)
         theatre->actors[receiver].mailbox = sent;
         actor->unreceived += by_messages(actor);
         theatre->tally.messages += by_messages(actor);
-        if (rank == theatre->of->from && receiver == theatre->of->to)
+        actor->sent += by_messages(actor) ? count : 0;
+        theatre->actors[receiver].received += by_messages(actor) ? count : 0;
+        if (theatre->of->sides && theatre->of->sides[rank] != theatre->of->sides[receiver])
             theatre->tally.carried += count;
     }
     if (step->passes_on)
@@ -361,7 +368,7 @@ static size_t outputs_of(const rdp_shape *shape, int rank)
 tally execute(const execution *of)
 {
     actor *actors = zeroed((size_t)of->ranks, sizeof *actors);
-    theatre theatre = {of, actors, {0, 0, 0}};
+    theatre theatre = {of, actors, {0}};
     for (int rank = 0; rank < of->ranks; rank++) {
         actor *actor = &actors[rank];
         const rdp_plan *plan = &actor->plan;
@@ -383,6 +390,8 @@ tally execute(const execution *of)
         run_segment(&theatre, index);
     check_results(of, actors);
     for (int rank = 0; rank < of->ranks; rank++) {
+        theatre.tally.most_sent = rdp_max(theatre.tally.most_sent, actors[rank].sent);
+        theatre.tally.most_received = rdp_max(theatre.tally.most_received, actors[rank].received);
         free(actors[rank].value);
         free(actors[rank].result);
     }

@@ -14,13 +14,14 @@ typedef struct execution {
     const rdp_capacity *capacities;
     rdp_shape shape;
     rdp_tuning tuning;
-    int from, to; /* the ranks to count `carried` between */
+    const int *sides; /* NULL, or one for each rank: `carried` counts what goes between them */
 } execution;
 
 typedef struct tally {
     int most_peers_read; /* by any rank, for one chunk */
     size_t carried;      /* elements */
     size_t messages;
+    size_t most_sent, most_received; /* elements in messages, by any rank */
 } tally;
 
 tally execute(const execution *execution);

@@ -66,7 +66,7 @@ static void run_layout(uint64_t *shared, uint64_t *own, int ranks, const char *s
 TEST(random_reductions_equal_a_serial_fold)
 {
     static const char *const node[] = {"auto", "tree", "chain", "exchange", "slices"};
-    static const char *const network[] = {"auto", "tree", "halving", "chain"};
+    static const char *const network[] = {"auto", "tree", "halving", "chain", "slices", "wide"};
     uint64_t shared = setting("TEST_SEED", 1), own = shared + 1000 * (uint64_t)(world_rank + 1);
     char *memory[2];
     for (int i = 0; i < 2; i++)
@@ -78,7 +78,7 @@ TEST(random_reductions_equal_a_serial_fold)
     for (uint64_t round = 0; round < rounds; round++) {
         int ranks = 1 + (int)(round % (uint64_t)world_size);
         size_t node_size = below(&shared, 3) ? 1 + below(&shared, 4) : 99;
-        size_t choice = below(&shared, 120);
+        size_t choice = below(&shared, 180);
         char settings[160];
         snprintf(settings, sizeof settings,
                  "REDOP_NODE_SIZE=%zu REDOP_NODE_PLACEMENT=%s REDOP_NODE_ALGORITHM=%s "

@@ -31,7 +31,8 @@ TEST(settings_force_the_way_and_say_so)
         {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=tree", "node: tree"},
         {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=exchange", "node: exchange"},
         {"REDOP_VERBOSE=1 REDOP_NODE_ALGORITHM=slices", "node: slices"},
-        {"REDOP_VERBOSE=1 REDOP_NODE_SIZE=1", "network: tree"},
+        {"REDOP_VERBOSE=1 REDOP_NODE_SIZE=1", "network: wide"},
+        {"REDOP_VERBOSE=1 REDOP_NODE_SIZE=1 REDOP_NETWORK_ALGORITHM=tree", "network: tree"},
         {"REDOP_VERBOSE=1 REDOP_SHARED_MEMORY=0 REDOP_NETWORK_ALGORITHM=halving", ": halving"},
     };
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {

@@ -47,35 +47,30 @@ static struct traffic measure(enum collective collective, long bytes, MPI_Comm c
     return traffic;
 }
 
-static void check_traffic(MPI_Comm comm, int ranks)
+/* A short message goes through few, wide steps. */
+static void check_short_traffic(MPI_Comm comm, int ranks, long most_sends)
 {
-    long levels = 0, n = 256 << 10;
-    while (1 << levels < ranks)
-        levels++;
-    bool even = 1 << levels == ranks;
-
     struct traffic tree = measure(REDUCE, 8, comm, ranks);
     ck_assert_int_eq(tree.all[TRANSFERS], ranks - 1);
-    ck_assert_int_le(tree.most[RECEIVED], 8 * levels);
+    ck_assert_int_eq(tree.most[TRANSFERS], 1);
+    ck_assert_int_eq(measure(ALLREDUCE, 8, comm, ranks).most[TRANSFERS], most_sends);
+}
 
-    struct traffic doubling = measure(ALLREDUCE, 8, comm, ranks);
-    ck_assert_int_eq(doubling.most[RECEIVED], 8 * levels);
-    ck_assert(even ? doubling.most[TRANSFERS] == levels : doubling.most[TRANSFERS] <= 2 * levels);
-
-    struct traffic halving = measure(ALLREDUCE, n, comm, ranks);
-    ck_assert_int_eq(halving.all[SENT], 2 * n * (ranks - 1));
-    ck_assert(even ? halving.most[TRANSFERS] == 2 * levels : halving.most[TRANSFERS] <= 4 * levels);
-    if (even)
-        ck_assert_int_eq(halving.most[SENT], 2 * n * (ranks - 1) / ranks);
-    ck_assert_int_le(halving.most[SENT], n * 23 / 10);
-
-    struct traffic gather = measure(REDUCE, n, comm, ranks);
-    ck_assert_int_le(gather.most[RECEIVED], n * 23 / 10);
+static void check_long_traffic(MPI_Comm comm, int ranks)
+{
+    long n = 256 << 10, least = 2 * n * (ranks - 1) / ranks;
+    struct traffic to_all = measure(ALLREDUCE, n, comm, ranks);
+    ck_assert_int_eq(to_all.all[SENT], 2 * n * (ranks - 1));
+    /* Slices are whole elements. */
+    ck_assert_int_le(to_all.most[SENT], least + 8L * ranks);
+    ck_assert_int_le(to_all.most[RECEIVED], least + 8L * ranks);
+    ck_assert_int_le(measure(REDUCE, n, comm, ranks).most[RECEIVED], 2 * n);
 }
 
 TEST(messages_and_bytes_match_the_model)
 {
     static const int node_counts[] = {2, 3, 4, 7, 8, 17, 32};
+    static const long short_sends[] = {1, 2, 3, 6, 7, 7, 10};
     for (size_t i = 0; i < sizeof node_counts / sizeof *node_counts; i++) {
         int ranks = node_counts[i];
         MPI_Comm part = MPI_COMM_NULL;
@@ -84,7 +79,8 @@ TEST(messages_and_bytes_match_the_model)
         if (part == MPI_COMM_NULL)
             continue;
         MPI_Comm comm = comm_with(part, "REDOP_SHARED_MEMORY=0");
-        check_traffic(comm, ranks);
+        check_short_traffic(comm, ranks, short_sends[i]);
+        check_long_traffic(comm, ranks);
         MPI_Comm_free(&comm);
         MPI_Comm_free(&part);
     }

@@ -70,6 +70,7 @@ static bool next_turn(rdp_engine *engine, rdp_lane *lane)
             continue;
         }
         if (plan == &known->plan && known->step_count > 0 && count == plan->longest &&
+            !lane->segment.led_by_last &&
             (plan->cut != RDP_CUT_ACROSS ||
              lane->segment.kept_end - lane->segment.kept_first == plan->length))
             lane->turn = &known->turn;

@@ -4,8 +4,8 @@
 
 /* The first of equals is chosen. */
 static const rdp_algorithm *const algorithms[] = {
-    &rdp_tree,     &rdp_chain,   &rdp_exchange,    &rdp_slices,
-    &rdp_doubling, &rdp_halving, &rdp_prefix_tree,
+    &rdp_tree,    &rdp_chain,       &rdp_exchange,      &rdp_slices,    &rdp_doubling,
+    &rdp_halving, &rdp_prefix_tree, &rdp_nested_slices, &rdp_wide_tree, &rdp_wide_doubling,
 };
 
 /* Of the algorithms with that name and radix. NULL and 0 stand for any. */

@@ -43,8 +43,8 @@ static bool add_level(rdp_levels *levels, bool by_messages, const int *head, con
     int size = 0;
     for (int i = 0; i < count; i++)
         size += head[i] == i && (!group || group[i] == group[own]);
-    int *heads = calloc((size_t)(unsigned)size + (size_t)count, sizeof *heads),
-        *member_of = heads + size;
+    int *heads = calloc(2 * (size_t)(unsigned)size + (size_t)count, sizeof *heads),
+        *tails = heads + size, *member_of = tails + size;
     if (!heads)
         return false;
     for (int i = 0, next = 0; i < count; i++) {
@@ -54,9 +54,11 @@ static bool add_level(rdp_levels *levels, bool by_messages, const int *head, con
             heads[member_of[i] = next++] = i;
         else
             member_of[i] = member_of[head[i]];
+        if (member_of[i] >= 0)
+            tails[member_of[i]] = i;
     }
     rdp_level *level = &levels->each[levels->count++];
-    *level = (rdp_level){by_messages, size, member_of[own], 0, heads, member_of};
+    *level = (rdp_level){by_messages, size, member_of[own], 0, count, heads, member_of};
 
     int stride = size > 1 ? heads[1] : count;
     bool in_blocks = stride > 0, in_turn = size > 0;
@@ -65,7 +67,8 @@ static bool add_level(rdp_levels *levels, bool by_messages, const int *head, con
         in_turn = in_turn && member_of[i] == i % size;
     }
     if (in_blocks || in_turn) {
-        *level = (rdp_level){by_messages, size, level->member, in_blocks ? stride : 0, NULL, NULL};
+        *level = (rdp_level){by_messages, size, level->member, in_blocks ? stride : 0,
+                             count,       NULL, NULL};
         free(heads);
     }
     return true;
@@ -187,7 +190,8 @@ bool rdp_topology_make(rdp_topology *topology, const rdp_location *locations, in
         made = add_levels(&merger, first, in_order ? &topology->in_order : &topology->any_order);
     }
     topology->flat.count = size > 1;
-    topology->flat.each[0] = (rdp_level){topology->node_size < size, size, rank, 1, NULL, NULL};
+    topology->flat.each[0] =
+        (rdp_level){topology->node_size < size, size, rank, 1, size, NULL, NULL};
     free(room);
     free(first);
     if (!made)

@@ -68,7 +68,13 @@ static uint64_t halving_cost(const rdp_demand *demand)
         return RDP_IMPOSSIBLE;
     uint64_t size = (uint64_t)demand->size;
     uint64_t scattered = demand->bytes / demand->chunks * (size - 1) / size;
-    return 2 * (uint64_t)rdp_depth(demand->size, 2) * RDP_COST_MESSAGE +
+    uint64_t step = RDP_COST_MESSAGE;
+    /* Uneven halves trade with two neighbours, and unequal amounts. */
+    if (size & (size - 1)) {
+        step += 2 * RDP_COST_HANDLING;
+        scattered += scattered / 4;
+    }
+    return 2 * (uint64_t)rdp_depth(demand->size, 2) * step +
            scattered * ((demand->goal == RDP_TO_ALL ? 4 : 3) * RDP_COST_WIRE + 3 * RDP_COST_STREAM);
 }
 

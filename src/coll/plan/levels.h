@@ -13,7 +13,8 @@ typedef struct rdp_level {
     int size, member;
     /* Regular groups need no tables: a peer's member is peer / stride, or else peer % size. */
     int stride;
-    const int *heads;     /* for each member, its first peer */
+    int peers;            /* how many there are, in the group or not */
+    const int *heads;     /* for each member its first peer, and then for each its last */
     const int *member_of; /* for each peer; -1 outside the group */
 } rdp_level;
 
@@ -43,6 +44,15 @@ static inline int rdp_member_of(const rdp_level *level, int peer)
 static inline int rdp_head_of(const rdp_level *level, int member)
 {
     return level->heads ? level->heads[member] : level->stride ? member * level->stride : member;
+}
+
+static inline int rdp_tail_of(const rdp_level *level, int member)
+{
+    if (level->heads)
+        return level->heads[level->size + member];
+    if (level->stride)
+        return member + 1 < level->size ? (member + 1) * level->stride - 1 : level->peers - 1;
+    return member + (level->peers - 1 - member) / level->size * level->size;
 }
 
 #endif

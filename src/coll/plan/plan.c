@@ -6,6 +6,8 @@
 /* Groups of one level may run different algorithms, so each is given room for any. */
 enum { ROUNDS_OF_A_LEVEL = 2, CACHE_LINE = 64 };
 
+enum { EVEN_SEGMENT_BYTES = 1 << 20 };
+
 struct planner {
     rdp_plan *plan;
     const rdp_shape *shape;
@@ -60,8 +62,14 @@ static const rdp_leg *add_leg(const struct planner *planner, rdp_plan_stage *sta
     const rdp_level *level = &planner->levels->each[level_index];
     size_t size = planner->shape->size;
     count = rdp_min(count, rdp_max(MAX_WEIGHED_BYTES / size, 1));
-    rdp_demand demand = {
-        goal, level->by_messages, level->size, count * size, rdp_divide_up(count, stage->chunk), 0};
+    rdp_demand demand = {goal,
+                         level->by_messages,
+                         level->size,
+                         count * size,
+                         rdp_divide_up(count, stage->chunk),
+                         0,
+                         rdp_min(count, stage->chunk),
+                         size};
     rdp_choice choice = rdp_choose(planner->tuning, &demand);
     rdp_leg *leg = &plan->legs[plan->leg_count];
     *leg = (rdp_leg){level, choice.algorithm, choice.radix, goal, stage->rounds};
@@ -119,10 +127,21 @@ static size_t network_length(const struct planner *planner)
     return bytes / shape->size;
 }
 
+/* Equal segments, as many for each lane. They leave room for slices that do not come out even. */
+static size_t even_length(const struct planner *planner, size_t count)
+{
+    size_t most =
+        rdp_max(rdp_min(network_length(planner), EVEN_SEGMENT_BYTES / planner->shape->size), 1);
+    if (count <= most)
+        return most;
+    return rdp_divide_up(count, rdp_divide_up(count, most * RDP_NETWORK_LANES) * RDP_NETWORK_LANES);
+}
+
 static void plan_cluster(const struct planner *planner, rdp_goal goal, size_t count)
 {
     rdp_plan *plan = planner->plan;
-    plan->length = network_length(planner);
+    bool is_pair = planner->levels->each[planner->node_levels].size == 2;
+    plan->length = is_pair ? network_length(planner) : even_length(planner, count);
     size_t longest = rdp_min(plan->length, count);
     if (planner->node_levels > 0)
         add_legs_up(planner, add_stage(plan, pipeline_chunk(planner, longest)),
@@ -200,16 +219,16 @@ static size_t piece_of(const rdp_plan *plan, const rdp_shape *shape, int rank, s
     return rdp_min(plan->length, block - rdp_min(block, offset));
 }
 
-rdp_segment rdp_segment_at(const rdp_plan *plan, const rdp_shape *shape,
-                           const rdp_topology *topology, size_t index)
+static rdp_segment cut_segment(const rdp_plan *plan, const rdp_shape *shape,
+                               const rdp_topology *topology, size_t index)
 {
     int rank = topology->rank;
     size_t first = index * plan->length;
     if (plan->cut == RDP_CUT_ACROSS) {
         size_t own = (size_t)rank * plan->length;
-        return (rdp_segment){
-            first, plan->longest, RDP_EVERYONE, own, own + piece_of(plan, shape, rank, first),
-            first};
+        return (rdp_segment){first, plan->longest, RDP_EVERYONE,
+                             false, own,           own + piece_of(plan, shape, rank, first),
+                             first};
     }
     if (plan->cut == RDP_CUT_BY_BLOCK) {
         int owner = (int)(index % (size_t)topology->size);
@@ -218,6 +237,7 @@ rdp_segment rdp_segment_at(const rdp_plan *plan, const rdp_shape *shape,
         return (rdp_segment){rdp_block_start(shape, owner) + offset,
                              count,
                              owner,
+                             false,
                              0,
                              owner == rank ? count : 0,
                              offset};
@@ -227,13 +247,22 @@ rdp_segment rdp_segment_at(const rdp_plan *plan, const rdp_shape *shape,
         bool reduces = shape->collective == RDP_REDUCE;
         bool keeps = reduces ? rank == shape->root : rank > 0 || shape->collective != RDP_EXSCAN;
         return (rdp_segment){
-            first, count, reduces ? shape->root : RDP_EVERYONE, 0, keeps ? count : 0, first};
+            first, count, reduces ? shape->root : RDP_EVERYONE, false, 0, keeps ? count : 0, first};
     }
     size_t start = rdp_block_start(shape, rank), from = rdp_max(start, first);
     size_t to = rdp_min(rdp_block_start(shape, rank + 1), first + count);
     if (from >= to)
-        return (rdp_segment){first, count, RDP_EVERYONE, 0, 0, 0};
-    return (rdp_segment){first, count, RDP_EVERYONE, from - first, to - first, from - start};
+        return (rdp_segment){first, count, RDP_EVERYONE, false, 0, 0, 0};
+    return (rdp_segment){first, count, RDP_EVERYONE, false, from - first, to - first, from - start};
+}
+
+/* Each lane has a leader of its own on a node. The last rank is most often on another socket. */
+rdp_segment rdp_segment_at(const rdp_plan *plan, const rdp_shape *shape,
+                           const rdp_topology *topology, size_t index)
+{
+    rdp_segment segment = cut_segment(plan, shape, topology, index);
+    segment.led_by_last = plan->by_messages && index % RDP_NETWORK_LANES == 1;
+    return segment;
 }
 
 /* -1 for a rank of another node. */
@@ -252,32 +281,50 @@ static int place_of(const rdp_topology *topology, int rank)
     return topology->node_ranks[low] == rank ? low : -1;
 }
 
-/* A root acts for every group that it is in, and elsewhere a group's first rank does. */
+/* The place that a segment's reduction on this node goes to, or -1 for the first. */
+static int leading_place(const rdp_plan *plan, const rdp_topology *topology,
+                         const rdp_segment *segment)
+{
+    int leader = segment->root;
+    if (segment->led_by_last) {
+        const rdp_level *nodes = plan->legs[plan->stages[0].end_leg].level;
+        if (leader < 0 || rdp_member_of(nodes, leader) != nodes->member)
+            leader = rdp_tail_of(nodes, nodes->member);
+    }
+    return leader >= 0 ? place_of(topology, leader) : -1;
+}
+
+static int peer_of(const rdp_turn *turn, int member)
+{
+    if (member == turn->pass.root)
+        return turn->root_peer;
+    return (turn->by_tails ? rdp_tail_of : rdp_head_of)(turn->leg->level, member);
+}
+
+/* A root or leader acts for every group that it is in, and elsewhere a group's first rank does. */
 bool rdp_turn_begin(rdp_turn *turn, const rdp_plan *plan, const rdp_shape *shape,
                     const rdp_topology *topology, const rdp_segment *segment, int leg, size_t count)
 {
     turn->leg = &plan->legs[leg];
     const rdp_level *level = turn->leg->level;
-    int peer = segment->root;
-    if (peer >= 0 && !level->by_messages)
-        peer = place_of(topology, peer);
+    int peer = level->by_messages ? segment->root : leading_place(plan, topology, segment);
     int root = peer >= 0 ? rdp_member_of(level, peer) : -1;
-    turn->root_peer = root >= 0 ? peer : rdp_head_of(level, 0);
+    turn->by_tails = level->by_messages && segment->led_by_last;
+    turn->root_peer = root >= 0 ? peer : (turn->by_tails ? rdp_tail_of : rdp_head_of)(level, 0);
     turn->pass = pass_of(turn->leg);
     turn->pass.root = root >= 0 ? root : 0;
     turn->pass.count = count;
     turn->pass.grain = plan->grain;
     turn->pass.shape = shape;
     turn->pass.offset = segment->first;
-    int acting = level->member == root ? peer : rdp_head_of(level, level->member);
+    int acting = peer_of(turn, level->member);
     return level->size > 1 && acting == (level->by_messages ? topology->rank : topology->place);
 }
 
 static void name_peers(const rdp_turn *turn, rdp_transfer *transfers, int count)
 {
     for (rdp_transfer *each = transfers; each < transfers + count; each++)
-        each->peer = each->member == turn->pass.root ? turn->root_peer
-                                                     : rdp_head_of(turn->leg->level, each->member);
+        each->peer = peer_of(turn, each->member);
 }
 
 bool rdp_turn_step(const rdp_turn *turn, int index, rdp_step *step)

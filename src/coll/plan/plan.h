@@ -13,7 +13,7 @@
 enum { RDP_MAX_LANES = 4, RDP_MAX_STAGES = 3 };
 
 /* Each long message costs a handshake, so two long segments beat more. */
-enum { RDP_NETWORK_LANES = 2, RDP_NETWORK_SEGMENT_BYTES = 1280 << 10 };
+enum { RDP_NETWORK_LANES = 2 };
 
 /* What carries the data on a node. It is the same on all of that node's ranks. */
 typedef struct rdp_capacity {
@@ -58,9 +58,10 @@ typedef struct rdp_plan {
 } rdp_plan;
 
 typedef struct rdp_segment {
-    size_t first; /* in the input; across blocks, in each of them */
-    size_t count; /* may be 0 */
-    int root;     /* a rank, or RDP_EVERYONE */
+    size_t first;     /* in the input; across blocks, in each of them */
+    size_t count;     /* may be 0 */
+    int root;         /* a rank, or RDP_EVERYONE */
+    bool led_by_last; /* a node's last rank sends its messages, in place of its first */
     /* This rank's result has elements [kept_first, kept_end) of it, from out_first on. */
     size_t kept_first, kept_end, out_first;
 } rdp_segment;
@@ -87,6 +88,7 @@ typedef struct rdp_turn {
     const rdp_leg *leg;
     rdp_pass pass;
     int root_peer; /* acts for pass.root */
+    bool by_tails; /* each other member's last peer acts for it, in place of its first */
 } rdp_turn;
 
 /* False if another rank acts for this one on that leg. */

@@ -11,6 +11,9 @@
 /* The most members that one step receives from, or sends to. */
 enum { RDP_MAX_FAN = 48 };
 
+/* The most that one step receives in messages, and so the longest segment between nodes. */
+enum { RDP_NETWORK_SEGMENT_BYTES = 1280 << 10 };
+
 typedef enum rdp_goal {
     RDP_TO_ROOT,
     RDP_TO_ALL,

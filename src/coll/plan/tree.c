@@ -98,13 +98,17 @@ static int tree_rounds(const rdp_pass *pass)
     return pass->goal == RDP_TO_ALL ? 2 : 1;
 }
 
+static uint64_t network_cost(const rdp_demand *demand)
+{
+    return demand->by_messages && demand->goal == RDP_TO_ROOT ? rdp_network_tree_cost(demand, 1)
+                                                              : RDP_IMPOSSIBLE;
+}
+
 static uint64_t tree_cost(const rdp_demand *demand)
 {
-    uint64_t hop = rdp_hop_cost(demand);
     if (demand->by_messages)
-        return demand->goal == RDP_TO_ROOT && demand->radix == 2
-                   ? (uint64_t)rdp_depth(demand->size, demand->radix) * hop
-                   : RDP_IMPOSSIBLE;
+        return demand->radix == 2 ? network_cost(demand) : RDP_IMPOSSIBLE;
+    uint64_t hop = rdp_hop_cost(demand);
     if (demand->goal == RDP_FROM_ROOT)
         return hop;
     bool to_all = demand->goal == RDP_TO_ALL;
@@ -118,3 +122,7 @@ static uint64_t tree_cost(const rdp_demand *demand)
 }
 
 const rdp_algorithm rdp_tree = {"tree", tree_cost, tree_rounds, tree_step, false, {2, 4, 8, 16}};
+
+/* It has a name of its own so that between nodes, `tree` has the same peers for every length. */
+const rdp_algorithm rdp_wide_tree = {"wide",    network_cost, tree_rounds,
+                                     tree_step, false,        {3, 4, 5, 6, 7, 8, 10, 12, 16}};

@@ -1,0 +1,25 @@
+#include "departures.h"
+
+#include <time.h>
+
+/* A long wait looks more seldom, which keeps the simulation quick and can only slow redop. */
+enum { SHORTEST_LOOK_NS = 50, LONGEST_LOOK_NS = 500 };
+
+int simulated_testall(int count, MPI_Request *requests, int *done, MPI_Status *statuses)
+{
+    static long misses;
+    *done = 1;
+    for (int i = 0; i < count && *done; i++) {
+        statuses[i] = (MPI_Status){0};
+        if (requests[i] == MPI_REQUEST_NULL)
+            continue;
+        int error = MPI_Test(&requests[i], done, MPI_STATUS_IGNORE);
+        if (error)
+            return error;
+        misses = *done ? 0 : misses + 1;
+    }
+    long look = SHORTEST_LOOK_NS + 5 * misses;
+    if (!*done)
+        nanosleep(&(struct timespec){0, look < LONGEST_LOOK_NS ? look : LONGEST_LOOK_NS}, NULL);
+    return MPI_SUCCESS;
+}
