@@ -121,6 +121,25 @@ TEST(bound_ranks_get_the_levels_of_their_cores)
     expect_levels(comm_on_cores(world_rank % 2 * 16, 16, RANKS), "42");
 }
 
+TEST(buffers_are_read_in_place_across_caches_but_not_across_sockets)
+{
+#ifndef RDP_HWLOC_LIBDIR
+    SKIP("redop was built without hwloc");
+#endif
+    struct trial trial = {.collective = ALLREDUCE, .op = AFFINE_KERNEL, .count = 5000};
+    EXPECT_OK(redop_alloc(2 * trial_bytes(&trial, 1), MPI_COMM_SELF, &trial.send_memory));
+    trial.recv_memory = trial.send_memory + trial_bytes(&trial, 1);
+    for (int apart = 2; apart <= 4; apart += 2) {
+        MPI_Comm comm = comm_on_cores(apart * world_rank, 1, RANKS);
+        rdp_team *team = rdp_team_find(comm);
+        ck_assert_int_gt(team->topology.any_order.count, 1);
+        team->settings.verbose = true;
+        expect_way(&trial, comm, apart == 2 ? "in place" : "node: exchange");
+        MPI_Comm_free(&comm);
+    }
+    EXPECT_OK(redop_dealloc(trial.send_memory));
+}
+
 TEST(an_unbound_rank_or_a_small_node_means_one_level)
 {
     bool is_loose = world_rank == 5;

@@ -36,8 +36,10 @@ rdp_offer rdp_in_place_offer(rdp_engine *engine)
     const rdp_job *job = engine->job;
     rdp_offer offer = {0, 0, 0, (uintptr_t)job->operands.in, (uintptr_t)job->operands.out};
     bool scatters = rdp_scatters(job->shape.collective);
-    /* A scatter's result would overwrite input that the first rank is still reading. */
-    if (engine->plan->leg_count != 1 || engine->plan->by_messages ||
+    bool has_one_level = engine->plan->leg_count == 1;
+    /* Every rank reads every other, which would take the vector between sockets many times. A
+     * scatter's result would overwrite input that the first rank is still reading. */
+    if ((!has_one_level && engine->team->spans_sockets) || engine->plan->by_messages ||
         rdp_scans(job->shape.collective) || !engine->plain_in || !engine->plain_out ||
         job->combiner.damage || (scatters && job->operands.in_place))
         return offer;
@@ -49,7 +51,7 @@ rdp_offer rdp_in_place_offer(rdp_engine *engine)
         offer.out = rdp_place_of(job->operands.out, bytes);
     if (offer.in && (offer.out || !peers_write))
         offer.ways = RDP_OFFERS_MAPPING;
-    if (would_pull(engine, bytes))
+    if (has_one_level && would_pull(engine, bytes))
         offer.ways |= RDP_OFFERS_PULLING;
     return offer;
 }

@@ -26,7 +26,8 @@ typedef struct rdp_team {
     bool is_threaded;  /* MPI_THREAD_MULTIPLE */
     bool repeats;      /* it has plans that repeat.h may run */
     bool crowded;      /* the node has more ranks than cores, or than its CPU quota */
-    bool maps_buffers; /* the node's ranks have the address space to map each other's */
+    bool spans_sockets; /* the node's ranks are bound to more than one */
+ bool maps_buffers; /* the node's ranks have the address space to map each other's */
     uint64_t calls;    /* that the engine has begun */
     uint64_t salt;     /* for stamps, since tags and memory are used again */
     rdp_ring *ring;    /* NULL if this rank is alone on its node */
