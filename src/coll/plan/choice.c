@@ -32,7 +32,7 @@ static rdp_choice cheapest(const char *name, int radix, rdp_demand demand)
 
 rdp_choice rdp_choose(const rdp_preferences *preferred, const rdp_demand *demand)
 {
-    rdp_method method = demand->by_messages ? preferred->network : preferred->node;
+    rdp_preferred_algorithm method = demand->by_messages ? preferred->network : preferred->node;
     rdp_choice choice = cheapest(method.name, method.radix, *demand);
     if (!choice.algorithm && method.radix)
         choice = cheapest(method.name, 0, *demand);
@@ -52,11 +52,11 @@ rdp_preferences rdp_prefer(const rdp_tuning *tuning, const rdp_shape *shape,
     rdp_preferences preferred =
         rdp_rules_apply(tuning->rules, shape, topology->size, node_count(topology));
     if (tuning->node_algorithm) {
-        preferred.node = (rdp_method){tuning->node_algorithm, 0};
+        preferred.node = (rdp_preferred_algorithm){tuning->node_algorithm, 0};
         preferred.pulling = RDP_PULL_NEVER;
     }
     if (tuning->network_algorithm)
-        preferred.network = (rdp_method){tuning->network_algorithm, 0};
+        preferred.network = (rdp_preferred_algorithm){tuning->network_algorithm, 0};
     return preferred;
 }
 
@@ -75,7 +75,7 @@ static bool has_a_use(const rdp_algorithm *algorithm, int radix, bool by_message
     return false;
 }
 
-static int add_method(rdp_method *methods, int count, rdp_method method)
+static int add_method(rdp_preferred_algorithm *methods, int count, rdp_preferred_algorithm method)
 {
     for (int i = 0; i < count; i++)
         if (methods[i].radix == method.radix && strcmp(methods[i].name, method.name) == 0)
@@ -85,7 +85,7 @@ static int add_method(rdp_method *methods, int count, rdp_method method)
     return count;
 }
 
-int rdp_list_methods(bool by_messages, rdp_method methods[RDP_MAX_METHODS])
+int rdp_list_methods(bool by_messages, rdp_preferred_algorithm methods[RDP_MAX_METHODS])
 {
     int count = 0;
     for (size_t i = 0; i < sizeof algorithms / sizeof *algorithms; i++) {
@@ -94,9 +94,10 @@ int rdp_list_methods(bool by_messages, rdp_method methods[RDP_MAX_METHODS])
             int radix = algorithm->radices[r];
             if (!has_a_use(algorithm, radix, by_messages))
                 continue;
-            count = add_method(methods, count, (rdp_method){algorithm->name, 0});
+            count = add_method(methods, count, (rdp_preferred_algorithm){algorithm->name, 0});
             if (algorithm->radices[1])
-                count = add_method(methods, count, (rdp_method){algorithm->name, radix});
+                count =
+                    add_method(methods, count, (rdp_preferred_algorithm){algorithm->name, radix});
         }
     }
     return count;

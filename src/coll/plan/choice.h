@@ -27,6 +27,6 @@ enum { RDP_MAX_METHODS = 64 };
 
 /* Each algorithm's name with radix 0, and then with each of its radices if it has several. Returns
  * how many there are. */
-int rdp_list_methods(bool by_messages, rdp_method methods[RDP_MAX_METHODS]);
+int rdp_list_methods(bool by_messages, rdp_preferred_algorithm methods[RDP_MAX_METHODS]);
 
 #endif

@@ -92,10 +92,10 @@ static bool read_collective(const char *word, unsigned *collectives, rdp_text_fa
 }
 
 /* redop-bench takes its candidates from this refusal's list. */
-static bool read_method(const char *key, const char *value, bool by_messages, rdp_method *method,
-                        rdp_text_fault *fault)
+static bool read_method(const char *key, const char *value, bool by_messages,
+                        rdp_preferred_algorithm *method, rdp_text_fault *fault)
 {
-    rdp_method methods[RDP_MAX_METHODS];
+    rdp_preferred_algorithm methods[RDP_MAX_METHODS];
     int count = rdp_list_methods(by_messages, methods);
     refuse(fault, "%s is \"%.40s\": use ", key, value);
     for (int i = 0; i < count; i++) {

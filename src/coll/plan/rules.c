@@ -42,7 +42,7 @@ static uint64_t mix_range(uint64_t hash, rdp_range range)
     return rdp_mix(rdp_mix(hash, range.least), range.most);
 }
 
-static uint64_t mix_method(uint64_t hash, rdp_method method)
+static uint64_t mix_method(uint64_t hash, rdp_preferred_algorithm method)
 {
     for (const char *letter = method.name; letter && *letter; letter++)
         hash = rdp_mix(hash, (uint64_t)*letter);

@@ -4,17 +4,17 @@
 
 #include "coll/plan/shape.h"
 
-typedef struct rdp_method {
+typedef struct rdp_preferred_algorithm {
     const char *name; /* of an algorithm */
     int radix;
-} rdp_method;
+} rdp_preferred_algorithm;
 
 typedef enum rdp_mappable { RDP_MAP_IN_PLACE = 1, RDP_MAP_LENT, RDP_MAP_COPIED } rdp_mappable;
 typedef enum rdp_pulling { RDP_PULL_ALWAYS = 1, RDP_PULL_NEVER } rdp_pulling;
 
 /* Whatever is 0 is left to redop. */
 typedef struct rdp_preferences {
-    rdp_method node, network;
+    rdp_preferred_algorithm node, network;
     size_t chunk_bytes, segment_bytes;
     rdp_mappable mappable;
     rdp_pulling pulling;

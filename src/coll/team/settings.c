@@ -19,7 +19,7 @@ static int read_algorithm(int which, int32_t *position, const char **name)
 {
     if (!getenv(names[which]))
         return REDOP_SUCCESS;
-    rdp_method methods[RDP_MAX_METHODS];
+    rdp_preferred_algorithm methods[RDP_MAX_METHODS];
     const char *choices[RDP_MAX_METHODS + 2] = {"auto"};
     for (int i = 0, listed = 1, count = rdp_list_methods(which == NETWORK, methods); i < count; i++)
         if (methods[i].radix == 0)
