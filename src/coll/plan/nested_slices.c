@@ -177,7 +177,8 @@ static uint64_t nested_cost(const rdp_demand *demand)
         if (received > RDP_NETWORK_SEGMENT_BYTES)
             return RDP_IMPOSSIBLE;
         scattered += received;
-        messages += RDP_COST_MESSAGE + (uint64_t)(members - 2) * 2 * RDP_COST_HANDLING;
+        uint64_t each = slice * demand->element_bytes > RDP_ENCLOSED_BYTES ? 4 : 2;
+        messages += RDP_COST_MESSAGE + (uint64_t)(members - 2) * each * RDP_COST_HANDLING;
     }
     /* A root gathers one chunk while the others scatter the next. */
     uint64_t wires = demand->goal == RDP_TO_ALL ? 4 : demand->chunks > 1 ? 2 : 3;

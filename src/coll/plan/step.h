@@ -14,6 +14,9 @@ enum { RDP_MAX_FAN = 48 };
 /* The most that one step receives in messages, and so the longest segment between nodes. */
 enum { RDP_NETWORK_SEGMENT_BYTES = 1280 << 10 };
 
+/* A longer transfer is two messages. */
+enum { RDP_ENCLOSED_BYTES = 32 << 10 };
+
 typedef enum rdp_goal {
     RDP_TO_ROOT,
     RDP_TO_ALL,

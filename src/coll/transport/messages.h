@@ -8,8 +8,6 @@
 
 #include <mpi.h>
 
-enum { RDP_ENCLOSED_BYTES = 32 << 10 };
-
 typedef struct rdp_envelope {
     uint64_t stamp;
     uint64_t following; /* bytes in the second message; 0 if there is none */
