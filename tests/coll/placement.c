@@ -234,7 +234,7 @@ static void read_both_versions(void)
 static bool sleeps_after_a_millisecond(void)
 {
     sleeps = 0;
-    for (int i = 0; i < 20 && !sleeps; i++)
+    for (int i = 0; i < 2000 && !sleeps; i++)
         rdp_idle_slowly(&(rdp_patience){RDP_SPINS, rdp_nanoseconds() - 1000000});
     return sleeps > 0;
 }

@@ -12,20 +12,26 @@ enum { WAKEFUL = 20000000, SHARE_ASLEEP = 100, LONGEST_SLEEP = 500000, BUSY_TURN
  * send the next to sleep. */
 enum { RATIONED_WAKEFUL = 200000, RATIONED_SHARE_ASLEEP = 8 };
 
-int64_t rdp_nanoseconds(void)
+static int64_t read_clock(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+int64_t rdp_nanoseconds(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 /* Drives MPI, and guesses from the time that took whether it moved data. What an empty turn takes
  * depends on the MPI, its network and its peers. */
-static bool mpi_is_busy(int64_t start)
+static bool mpi_is_busy(clockid_t clock)
 {
     static _Thread_local int64_t quickest;
+    int64_t start = read_clock(clock);
     rdp_mpi_progress();
-    int64_t turn = rdp_nanoseconds() - start;
+    int64_t turn = read_clock(clock) - start;
     if (!quickest || turn < quickest)
         quickest = turn;
     return turn > 2 * quickest + BUSY_TURN;
@@ -38,10 +44,11 @@ void rdp_idle_slowly(rdp_patience *patience)
         patience->since = start;
     int64_t waited = start - patience->since;
     bool is_rationed = atomic_load_explicit(&rdp_time_is_rationed, memory_order_relaxed);
-    bool is_busy = mpi_is_busy(start);
-    /* After a sleep a turn is slow anyway, for its cold caches, so a second one decides. */
+    bool is_busy = mpi_is_busy(CLOCK_MONOTONIC);
+    /* After a sleep a turn is slow anyway, for its cold caches, and so is one in which the MPI
+     * yields. So a second one decides, by the dearer clock of the thread's own time. */
     if (waited < (is_rationed ? RATIONED_WAKEFUL : WAKEFUL) ||
-        (is_busy && mpi_is_busy(rdp_nanoseconds()))) {
+        (is_busy && mpi_is_busy(CLOCK_THREAD_CPUTIME_ID))) {
         sched_yield();
         return;
     }
