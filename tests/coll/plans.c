@@ -152,7 +152,7 @@ static void check_a_large_node(int ranks, int in_first, int per_cache, bool shuf
             locations[core] = locations[rank];
         locations[rank] = (rdp_location){{1, socket, socket, (uint64_t)(core / per_cache)}};
     }
-    rdp_topology *topologies = calloc((size_t)ranks, sizeof *topologies);
+    rdp_topology *topologies = calloc((unsigned)ranks, sizeof *topologies);
     REQUIRE(topologies);
     for (int rank = 0; rank < ranks; rank++) {
         sockets[rank] = (int)locations[rank].keys[RDP_SOCKET];

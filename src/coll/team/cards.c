@@ -151,12 +151,13 @@ int rdp_cards_read(rdp_team *team, const rdp_card *cards, bool *in_reach)
         rdp_time_is_rationed = true;
     team->crowded = is_rationed || is_crowded(team, cards);
     team->maps_buffers = *in_reach = true;
- team->spans_sockets = false;
+    team->spans_sockets = false;
     for (int place = 0; place < topology->node_size; place++) {
         const rdp_card *card = &cards[topology->node_ranks[place]];
-        if (card->seat.location.keys[RDP_SOCKET] != cards[team->rank].seat.location.keys[RDP_SOCKET])
- team->spans_sockets = true;
- if (card->seat.has_address_limit)
+        if (card->seat.location.keys[RDP_SOCKET] !=
+            cards[team->rank].seat.location.keys[RDP_SOCKET])
+            team->spans_sockets = true;
+        if (card->seat.has_address_limit)
             team->maps_buffers = false;
         if (place != topology->place && !rdp_ring_meet(team->ring, place, &card->owner, card->head))
             *in_reach = false;

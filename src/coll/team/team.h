@@ -23,16 +23,16 @@ typedef struct rdp_team {
     int rank, size;
     MPI_Comm comm; /* that holds it, or MPI_COMM_NULL; under team.c's lock */
     bool inter;
-    bool is_threaded;  /* MPI_THREAD_MULTIPLE */
-    bool repeats;      /* it has plans that repeat.h may run */
-    bool crowded;      /* the node has more ranks than cores, or than its CPU quota */
+    bool is_threaded;   /* MPI_THREAD_MULTIPLE */
+    bool repeats;       /* it has plans that repeat.h may run */
+    bool crowded;       /* the node has more ranks than cores, or than its CPU quota */
     bool spans_sockets; /* the node's ranks are bound to more than one */
- bool maps_buffers; /* the node's ranks have the address space to map each other's */
-    uint64_t calls;    /* that the engine has begun */
-    uint64_t salt;     /* for stamps, since tags and memory are used again */
-    rdp_ring *ring;    /* NULL if this rank is alone on its node */
-    char *workspace;   /* the engine's */
-    uint64_t serial;   /* tells this set-up from earlier ones that had the workspace */
+    bool maps_buffers;  /* the node's ranks have the address space to map each other's */
+    uint64_t calls;     /* that the engine has begun */
+    uint64_t salt;      /* for stamps, since tags and memory are used again */
+    rdp_ring *ring;     /* NULL if this rank is alone on its node */
+    char *workspace;    /* the engine's */
+    uint64_t serial;    /* tells this set-up from earlier ones that had the workspace */
     size_t workspace_bytes;
     rdp_answer long_slots, device_slots; /* whether the node has them */
     rdp_answer pulls;          /* whether its ranks may copy each other's ordinary memory */
