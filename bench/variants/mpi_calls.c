@@ -5,7 +5,8 @@
 #include <mpi-ext.h>
 #endif
 
-#if MPI_VERSION >= 4
+/* Open MPI 5 has the calls, though it claims only MPI 3. */
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT_CALL(prefix, name) prefix##_##name
 #elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
 #define PERSISTENT_CALL(prefix, name) prefix##X_##name
