@@ -1,10 +1,10 @@
 /* A program linked with the heap library gets shared blocks, and can tell in no other way. */
 #include "probes.h"
+#include "threaded.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -75,7 +75,7 @@ TEST(failures_are_mallocs)
     EXPECT(!resize(block, 0, 0) && errno == EDOM && !rdp_place_of(block, 1), "it was not freed");
 }
 
-enum { THREADS = 3, SLOTS = 40, STEPS = 1200 };
+enum { SLOTS = 40, STEPS = 1200 };
 
 static void *churn(void *first_seed)
 {
@@ -108,14 +108,7 @@ static void *churn(void *first_seed)
 
 TEST(threads_keep_their_contents_through_realloc_and_calloc)
 {
-    pthread_t threads[THREADS];
-    for (uintptr_t i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, churn, (void *)i);
-    for (int i = 0; i < THREADS; i++) {
-        void *fault;
-        pthread_join(threads[i], &fault);
-        EXPECT(!fault, "%s", (char *)fault);
-    }
+    expect_no_fault_in_threads(churn);
 }
 
 TEST(blocks_that_grow_by_turns_seldom_move)

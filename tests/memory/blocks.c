@@ -1,9 +1,9 @@
 /* redop_alloc on one rank. Its blocks come from libredop's copy of the memory code, and are looked
  * up by this program's own. */
 #include "probes.h"
+#include "threaded.h"
 
 #include <dirent.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -73,7 +73,7 @@ TEST(the_setting_gives_ordinary_memory)
     unsetenv("REDOP_SHARED_MEMORY");
 }
 
-enum { THREADS = 3, SLOTS = 60 };
+enum { SLOTS = 60 };
 
 static void *churn(void *first_seed)
 {
@@ -97,14 +97,7 @@ static void *churn(void *first_seed)
 
 TEST(threads_get_blocks_that_never_overlap)
 {
-    pthread_t threads[THREADS];
-    for (uintptr_t i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, churn, (void *)i);
-    for (int i = 0; i < THREADS; i++) {
-        void *fault;
-        pthread_join(threads[i], &fault);
-        EXPECT(!fault, "%s", (char *)fault);
-    }
+    expect_no_fault_in_threads(churn);
 }
 
 TEST(many_blocks_take_few_mappings_and_their_space_is_used_again)
