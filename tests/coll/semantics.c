@@ -1,4 +1,5 @@
 /* What MPI's reductions promise, beyond dense buffers on an ordinary communicator. */
+#include "best_kernel.h"
 #include "trial.h"
 
 #include <redop/kernel.h>
@@ -141,17 +142,6 @@ TEST(repeated_reductions_whose_data_starts_late)
     redop_free(&op);
     MPI_Type_free(&type);
 }
-
-REDOP_KERNEL(
-    best,
-    typedef struct {
-        double value;
-        int where;
-    } best_elem;
-    typedef void best_state;
-    static inline best_elem best_combine(best_elem a, best_elem b, const best_state *s) {
-        return b.value > a.value ? b : a;
-    })
 
 TEST(the_last_elements_padding_need_not_exist)
 {

@@ -1,4 +1,5 @@
 /* The collectives on CUDA memory, down every path, and what happens when a device fails. */
+#include "../best_kernel.h"
 #include "aware_mpi.h"
 #include "trial.h"
 
@@ -241,17 +242,6 @@ typedef struct {
     double value;
     int where, hole;
 } pair;
-
-REDOP_KERNEL(
-    best,
-    typedef struct {
-        double value;
-        int where;
-    } best_elem;
-    typedef void best_state;
-    static inline best_elem best_combine(best_elem a, best_elem b, const best_state *s) {
-        return b.value > a.value ? b : a;
-    })
 
 TEST(padded_elements_stay_on_the_device)
 {
