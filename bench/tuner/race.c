@@ -11,8 +11,8 @@ enum {
     TURN_BYTES = 256 << 10,
     FEWEST_ROUNDS = 2,
     MOST_ROUNDS = 64,
-    FEWEST_FINALS = 9,
-    MOST_FINALS = 25,
+    FEWEST_FINALS = 7,
+    MOST_FINALS = 17,
 };
 
 typedef struct {
@@ -121,13 +121,16 @@ bool run_race(const job *work, const candidate *incumbent, const candidates *cha
     result->challenger = *runners[0].way;
     double speedups[MOST_FINALS];
     for (size_t heats = 1; heats <= MOST_FINALS; heats++) {
-        /* They take turns to be set up first. */
-        runner *challenger = &runners[heats % 2], *holder = &runners[1 - heats % 2];
-        challenger->way = &result->challenger;
-        holder->way = incumbent;
-        if (!run_heat(work, runners, 2, 2 * share, terms->deadline))
-            return false;
-        speedups[heats - 1] = holder->time / challenger->time;
+        /* To be set up first is worth up to 5%, so a final has one heat in each order. */
+        double product = 1;
+        for (size_t first = 0; first < 2; first++) {
+            runners[first].way = &result->challenger;
+            runners[1 - first].way = incumbent;
+            if (!run_heat(work, runners, 2, share, terms->deadline))
+                return false;
+            product *= runners[1 - first].time / runners[first].time;
+        }
+        speedups[heats - 1] = sqrt(product);
         result->speedup = median_of(speedups, heats);
         if (heats >= FEWEST_FINALS &&
             (result->speedup.low > terms->threshold || result->speedup.high < terms->threshold))

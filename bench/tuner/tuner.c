@@ -70,6 +70,16 @@ static bool is_clear_win(estimate speedup)
     return speedup.value >= WORTHWHILE && speedup.low > 1;
 }
 
+/* Among hundreds of races a few are won by chance, so a win must be repeated. */
+static bool run_rematch(const survey *run, const job *work, const candidate *incumbent,
+                        race_result *result)
+{
+    static candidates winner;
+    winner.each[0] = result->challenger;
+    winner.count = 1;
+    return run_race(work, incumbent, &winner, &run->terms, result);
+}
+
 /* Takes the choice that gains most, and then the next, while one clearly does. */
 static bool improve(const survey *run, const family *of, const job *work, candidate *best)
 {
@@ -83,10 +93,7 @@ static bool improve(const survey *run, const family *of, const job *work, candid
             return false;
         if (!is_clear_win(result.speedup))
             return true;
-        /* Among hundreds of races, a few are won by chance. */
-        list.each[0] = result.challenger;
-        list.count = 1;
-        if (!run_race(work, best, &list, &run->terms, &result))
+        if (!run_rematch(run, work, best, &result))
             return false;
         if (!is_clear_win(result.speedup))
             return true;
@@ -104,7 +111,8 @@ static bool compare(survey *run, const family *of, const job *work)
     if (list.count == 1)
         return true;
     race_result result;
-    if (!run_race(work, &file, &list, &run->terms, &result))
+    if (!run_race(work, &file, &list, &run->terms, &result) ||
+        (result.speedup.value > TOLERATED && !run_rematch(run, work, &file, &result)))
         return false;
     bool is_slower = result.speedup.value > TOLERATED;
     run->compared++;

@@ -8,8 +8,9 @@
 #include "coll/engine/pull_trials.h"
 #include "coll/transport/slot_copy.h"
 
-/* From this much input, ranks compare their buffers to see if they can skip the slots. */
-enum { RDP_OFFER_BYTES = 8192 };
+/* From this much input, ranks compare their buffers to see if they can skip the slots: by
+ * reading all in place, and in the other ways. */
+enum { RDP_IN_PLACE_BYTES = 4096, RDP_OFFER_BYTES = 8192 };
 
 enum { RDP_KNOWN_STEPS = 4 };
 

@@ -43,28 +43,70 @@ bool rdp_ask_about_reader(rdp_engine *engine, int place, int lane, uint32_t roun
     return true;
 }
 
-bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigned flags, bool reads)
+static bool post_note(rdp_engine *engine, const void *note, size_t bytes, unsigned flags)
 {
     rdp_ring *ring = engine->ring;
-    if (engine->notes_seen < 0) {
-        if (!rdp_look_for_room(engine, 0, engine->round, 0))
-            return false;
-        if (!engine->is_lost) {
-            if (bytes)
-                memcpy(rdp_ring_post(ring, ring->place, 0, engine->round)->data, note, bytes);
-            rdp_ring_publish(ring, 0, engine->round, flags);
-            rdp_ring_note_readers(ring, 0, engine->round, 0, false, NULL, RDP_EVERYONE);
-        }
-        engine->note_flags = flags | (engine->is_lost ? RDP_MISMATCHED : 0);
-        engine->notes_seen = 0;
+    if (engine->notes_seen >= 0)
+        return true;
+    if (!rdp_look_for_room(engine, 0, engine->round, 0))
+        return false;
+    if (!engine->is_lost) {
+        if (bytes)
+            memcpy(rdp_ring_post(ring, ring->place, 0, engine->round)->data, note, bytes);
+        rdp_ring_publish(ring, 0, engine->round, flags);
+        rdp_ring_note_readers(ring, 0, engine->round, 0, false, NULL, RDP_EVERYONE);
     }
-    for (; reads && engine->notes_seen < ring->size; engine->notes_seen++) {
-        int seen = engine->notes_seen == ring->place
+    engine->note_flags = flags | (engine->is_lost ? RDP_MISMATCHED : 0);
+    engine->notes_seen = 0;
+    return true;
+}
+
+bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigned flags)
+{
+    if (!post_note(engine, note, bytes, flags))
+        return false;
+    for (; engine->notes_seen < engine->ring->size; engine->notes_seen++) {
+        int seen = engine->notes_seen == engine->ring->place
                        ? 0
                        : rdp_await_post(engine, engine->notes_seen, 0, engine->round);
         if (seen < 0)
             return false;
         engine->note_flags |= (unsigned)seen;
+    }
+    return true;
+}
+
+/* What a rank has posted is seen only after the sign that it has gone on, so that comes first. */
+static bool await_offer(rdp_engine *engine, int place, rdp_offer *offer)
+{
+    rdp_ring *ring = engine->ring;
+    bool is_gone =
+        ++engine->misses % RDP_MISSES_BEFORE_ASKING == 0 && rdp_ring_is_lost(ring, place);
+    for (unsigned looks = engine->may_spin ? RDP_TIGHT_SPINS : 0;; looks--) {
+        bool has_declined = rdp_ring_has_declined(ring, place);
+        if (rdp_ring_look(ring, place, 0, engine->round) >= 0) {
+            rdp_read_note(engine, place, offer, sizeof *offer);
+            return true;
+        }
+        offer->ways = 0;
+        if (is_gone && !has_declined)
+            lose(engine, place);
+        if (is_gone || has_declined || looks == 0)
+            return is_gone || has_declined;
+        rdp_pause();
+    }
+}
+
+bool rdp_share_offers(rdp_engine *engine, const rdp_offer *own)
+{
+    if (!post_note(engine, own, sizeof *own, 0))
+        return false;
+    for (; !engine->is_lost && engine->notes_seen < engine->ring->size; engine->notes_seen++) {
+        rdp_offer *offer = &engine->offers[engine->notes_seen];
+        if (engine->notes_seen == engine->ring->place)
+            *offer = *own;
+        else if (!await_offer(engine, engine->notes_seen, offer))
+            return false;
     }
     return true;
 }

@@ -44,10 +44,12 @@ static inline bool rdp_look_for_room(rdp_engine *engine, int lane, uint32_t roun
 }
 
 /* A round in which every rank of the node posts a note of at most RDP_INLINE_BYTES. Call it until
- * it returns true. Then engine->note_flags has all ranks' flags together. A rank that knows what
- * will come of the round need not read. */
-bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigned flags,
-                     bool reads);
+ * it returns true. Then engine->note_flags has all ranks' flags together. */
+bool rdp_share_notes(rdp_engine *engine, const void *note, size_t bytes, unsigned flags);
+
+/* The same for a round of offers, which ranks may decline. Unless the engine is lost,
+ * engine->offers then has them all. */
+bool rdp_share_offers(rdp_engine *engine, const rdp_offer *own);
 
 /* Unless the engine is lost. */
 void rdp_read_note(const rdp_engine *engine, int place, void *note, size_t bytes);

@@ -28,7 +28,7 @@ static bool would_map(const rdp_engine *engine, size_t bytes)
 {
     rdp_mappable mappable = engine->plan->preferred.mappable;
     return engine->team->maps_buffers &&
-           (mappable ? mappable == RDP_MAP_IN_PLACE : bytes >= RDP_OFFER_BYTES);
+           (mappable ? mappable == RDP_MAP_IN_PLACE : bytes >= RDP_IN_PLACE_BYTES);
 }
 
 rdp_offer rdp_in_place_offer(rdp_engine *engine)

@@ -8,7 +8,7 @@ enum { MAKING, NAMING, ALL_MAPPED, SOME_UNMAPPED, CLOSING };
 /* True once every rank has voted. *agreed is whether all said yes. */
 static bool vote(rdp_engine *engine, bool yes, bool *agreed)
 {
-    if (!rdp_share_notes(engine, NULL, 0, yes ? 0 : RDP_SPOILED, true))
+    if (!rdp_share_notes(engine, NULL, 0, yes ? 0 : RDP_SPOILED))
         return false;
     *agreed = engine->note_flags == 0;
     rdp_end_notes(engine);
@@ -20,7 +20,7 @@ bool rdp_get_long_slots(rdp_engine *engine, int *state)
     rdp_ring *ring = engine->ring;
     if (*state == MAKING) {
         rdp_place slots = engine->notes_seen < 0 ? rdp_ring_offer_long_slots(ring) : 0;
-        if (!rdp_share_notes(engine, &slots, sizeof slots, slots ? 0 : RDP_SPOILED, true))
+        if (!rdp_share_notes(engine, &slots, sizeof slots, slots ? 0 : RDP_SPOILED))
             return false;
         bool mapped = engine->note_flags == 0;
         for (int place = 0; place < ring->size && mapped; place++) {
@@ -46,7 +46,7 @@ static bool share_names(rdp_engine *engine, int *state)
     rdp_device_slots *slots = ring->device_slots;
     _Static_assert(sizeof(rdp_export) <= RDP_INLINE_BYTES, "a name fits a note");
     rdp_export name = slots ? slots->buffers[ring->place].name : (rdp_export){{0}, 0};
-    if (!rdp_share_notes(engine, &name, sizeof name, slots ? 0 : RDP_SPOILED, true))
+    if (!rdp_share_notes(engine, &name, sizeof name, slots ? 0 : RDP_SPOILED))
         return false;
     bool mapped = engine->note_flags == 0;
     for (int place = 0; place < ring->size && mapped; place++) {

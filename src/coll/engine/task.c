@@ -139,7 +139,8 @@ static bool compares_buffers(const rdp_plan *plan, size_t bytes)
 {
     bool is_asked =
         plan->preferred.mappable == RDP_MAP_IN_PLACE || plan->preferred.pulling == RDP_PULL_ALWAYS;
-    return bytes >= RDP_OFFER_BYTES || (is_asked && bytes > RDP_SHORT_SLOT_BYTES);
+    return bytes >= (plan->by_messages ? RDP_OFFER_BYTES : RDP_IN_PLACE_BYTES) ||
+           (is_asked && bytes > RDP_SHORT_SLOT_BYTES);
 }
 
 static int begin_long(rdp_task *task, rdp_engine *engine)
@@ -175,12 +176,12 @@ static int compare_offers(rdp_task *task, rdp_engine *engine)
 {
     uint64_t ways = task->offer.ways;
     rdp_pull_trials *trials = &engine->pull_trials;
-    if (!rdp_share_notes(engine, &task->offer, sizeof task->offer, 0, ways || trials->running))
+    if (!ways && !trials->running)
+        rdp_ring_decline(engine->ring);
+    else if (!rdp_share_offers(engine, &task->offer))
         return OFFERING;
-    for (int place = 0; place < engine->ring->size && ways && !engine->is_lost; place++) {
-        rdp_read_note(engine, place, &engine->offers[place], sizeof task->offer);
+    for (int place = 0; place < engine->ring->size && ways; place++)
         ways &= engine->offers[place].ways;
-    }
     rdp_end_notes(engine);
     ways = engine->is_lost ? 0 : ways;
     if (trials->running)
@@ -197,7 +198,7 @@ static int compare_offers(rdp_task *task, rdp_engine *engine)
 
 static int compare_probes(rdp_task *task, rdp_engine *engine)
 {
-    if (!rdp_share_notes(engine, NULL, 0, task->phase_state ? 0 : RDP_SPOILED, true))
+    if (!rdp_share_notes(engine, NULL, 0, task->phase_state ? 0 : RDP_SPOILED))
         return PROBING;
     engine->team->pulls = engine->note_flags ? RDP_NO : RDP_YES;
     rdp_end_notes(engine);
@@ -207,7 +208,7 @@ static int compare_probes(rdp_task *task, rdp_engine *engine)
 
 static int meet(rdp_task *task, rdp_engine *engine)
 {
-    if (!rdp_share_notes(engine, NULL, 0, task->job.combiner.damage, true))
+    if (!rdp_share_notes(engine, NULL, 0, task->job.combiner.damage))
         return MEETING;
     task->job.combiner.damage |= engine->note_flags;
     rdp_end_ring_call(engine);

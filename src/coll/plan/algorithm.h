@@ -24,8 +24,6 @@ enum {
     RDP_COST_WIRE = 100,        /* a byte sent or received */
 };
 
-enum { RDP_CACHED_BYTES = 128 << 10 };
-
 #define RDP_IMPOSSIBLE UINT64_MAX
 
 /* The delay of one chunk on its way from one member to the next. */

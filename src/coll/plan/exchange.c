@@ -23,8 +23,8 @@ static uint64_t exchange_cost(const rdp_demand *demand)
     uint64_t size = (uint64_t)demand->size;
     if (demand->goal != RDP_TO_ALL || demand->by_messages)
         return RDP_IMPOSSIBLE;
-    /* Its second reading of the input is free while that is still in the cache. */
-    uint64_t streams = size + (demand->bytes <= RDP_CACHED_BYTES ? 2 : 3);
+    /* A chunk is still in the cache when it is read for the second time. */
+    uint64_t streams = size + 2;
     return RDP_COST_FLAG + demand->chunks * (size - 1) * RDP_COST_POLL +
            streams * RDP_COST_STREAM * demand->bytes;
 }

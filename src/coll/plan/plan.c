@@ -15,12 +15,13 @@ struct planner {
     const rdp_capacity *capacity;
     const rdp_preferences *tuning;
     int node_levels;
+    size_t least_chunk_bytes;
 };
 
 /* The first chunk is pure delay and each chunk costs a flag. Four chunks measured best. */
 static size_t pipeline_chunk(const struct planner *planner, size_t count)
 {
-    size_t size = planner->shape->size, bytes = planner->capacity->least_bytes;
+    size_t size = planner->shape->size, bytes = planner->least_chunk_bytes;
     size_t wanted = planner->tuning->chunk_bytes;
     bytes = rdp_max(bytes, wanted);
     while (!wanted && bytes < planner->capacity->slot_bytes && 4 * bytes < count * size)
@@ -96,16 +97,23 @@ static void add_legs_down(const struct planner *planner, rdp_plan_stage *stage, 
 }
 
 /* Here a segment is one chunk. */
-static void plan_node(const struct planner *planner, rdp_goal goal, size_t count)
+static void plan_node(struct planner *planner, rdp_goal goal, size_t count)
 {
     rdp_plan *plan = planner->plan;
     int top = planner->node_levels - 1;
+    /* A scan does more for each chunk, so its shortest ones measured too dear. */
+    if (rdp_scans(planner->shape->collective))
+        planner->least_chunk_bytes *= 2;
     rdp_plan_stage *stage = add_stage(plan, pipeline_chunk(planner, count));
     add_legs_up(planner, stage, top, count);
     const rdp_leg *leg = add_leg(planner, stage, top, goal, count);
     if (goal == RDP_TO_ALL)
         add_legs_down(planner, stage, top, count);
-    plan->length = stage->chunk;
+    /* Where all post at once and then all combine, nobody waits for a first chunk. */
+    if (top == 0 && !planner->tuning->chunk_bytes &&
+        (leg->algorithm == &rdp_exchange || goal == RDP_TO_OWNERS))
+        planner->least_chunk_bytes = planner->capacity->slot_bytes;
+    plan->length = stage->chunk = pipeline_chunk(planner, count);
     size_t members = (size_t)leg->level->size;
     if (top == 0 && leg->algorithm->slices) {
         size_t slice = rdp_min(slice_length(planner, count, leg->level->size), count);
@@ -184,8 +192,13 @@ void rdp_plan_make(rdp_plan *plan, const rdp_shape *shape, const rdp_topology *t
                                                             : &topology->in_order;
     bool by_messages = levels->count > 0 && levels->each[levels->count - 1].by_messages;
     plan->preferred = rdp_prefer(tuning, shape, topology);
-    struct planner planner = {
-        plan, shape, levels, capacity, &plan->preferred, levels->count - by_messages};
+    struct planner planner = {plan,
+                              shape,
+                              levels,
+                              capacity,
+                              &plan->preferred,
+                              levels->count - by_messages,
+                              capacity->least_bytes};
     plan->stage_count = plan->leg_count = 0;
     plan->by_ring = plan->by_messages = false;
     plan->grain = CACHE_LINE / rdp_min(shape->size & -shape->size, CACHE_LINE);

@@ -49,6 +49,9 @@ typedef struct rdp_ring_head {
     } lanes[RDP_MAX_LANES];
     _Alignas(RDP_POST_BYTES) _Atomic uint64_t ended;
     _Alignas(RDP_POST_BYTES) _Atomic uint64_t call, first_stamp;
+    /* The last call in which it had nothing to offer. Only ranks with an offer read this, so the
+     * line stays where it is while a node's ranks are all of one kind. */
+    _Alignas(RDP_POST_BYTES) _Atomic uint64_t declined;
     /* Any rank writes these. */
     _Alignas(RDP_POST_BYTES) atomic_int departures; /* peers that are done with this memory */
     _Atomic uint64_t refusal;    /* twice a call's number, plus 1 once a peer has counted it */
@@ -121,6 +124,18 @@ static inline void rdp_ring_finish(rdp_ring *ring, int lane, uint32_t round)
 {
     atomic_store_explicit(&ring->own->lanes[lane].finished, ring->call << 32 | (round + 1),
                           memory_order_release);
+}
+
+static inline void rdp_ring_decline(rdp_ring *ring)
+{
+    atomic_store_explicit(&ring->own->declined, ring->call, memory_order_release);
+}
+
+/* True if that rank has declined in this call, or in a later one. */
+static inline bool rdp_ring_has_declined(const rdp_ring *ring, int place)
+{
+    return atomic_load_explicit(&ring->neighbours[place].head->declined, memory_order_acquire) >=
+           ring->call;
 }
 
 /* Before the end of a call that has finished rounds, whose numbers would one day come again. */

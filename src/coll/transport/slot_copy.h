@@ -10,7 +10,7 @@
 #include "coll/transport/bytes.h"
 
 /* Shorter copies are too short to time, and gain nothing. */
-enum { RDP_TIMED_COPY_BYTES = 8192 };
+enum { RDP_TIMED_COPY_BYTES = 4096 };
 
 /* All zero at first. */
 typedef struct rdp_copy_trials {
