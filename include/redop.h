@@ -121,6 +121,40 @@ REDOP_API int redop_set_mpi_type(redop_op *op, MPI_Datatype type);
  * must be freed first if Fortran made it, or if the program is not linked with libredop. */
 REDOP_API int redop_free(redop_op **op);
 
+/* ---- Merge ops: for values whose size differs from rank to rank, and from their result's ---- */
+
+typedef struct redop_output redop_output;
+
+/* Writes left (op) right to out, which starts empty. `left` comes from the lower ranks. Either may
+ * be empty; they are never NULL, are aligned as malloc's memory is, and last until it returns. It
+ * runs on the thread that called the collective, and must not communicate. Returns 0, or nonzero
+ * for failure. */
+typedef int redop_merge_fn(const void *left, size_t left_size, const void *right, size_t right_size,
+                           redop_output *out, void *data);
+
+/* Makes the output `bytes` long, and keeps what fits of its contents. baseptr is the address of a
+ * pointer, which gets the output's start: aligned as malloc's, and valid until the next call.
+ * Shrinking never fails or moves it, and growing in small steps takes linear time. */
+REDOP_API int redop_output_resize(redop_output *out, size_t bytes, void *baseptr);
+
+/* For a merge op: the same operands give the same bytes on every rank, padding included. Ranks may
+ * then merge side by side, which saves redop_allreducev a broadcast. */
+#define REDOP_PURE 2u
+
+/* Makes an op for redop_reducev and redop_allreducev, which no other reduction takes. flags may
+ * have REDOP_COMMUTES and REDOP_PURE. data and free_data are as in redop_create. */
+REDOP_API int redop_create_merge(redop_merge_fn *fn, void *data, void (*free_data)(void *),
+                                 unsigned flags, redop_op **op);
+
+typedef enum redop_key { REDOP_KEY_INT64 = 1, REDOP_KEY_UINT64 = 2 } redop_key;
+
+/* Declares that a merge op's values are arrays of entries of entry_size bytes, a multiple of 8,
+ * whose first members are keys in strictly ascending order; and that the result for a key depends
+ * only on that key's entries. Long values are then cut into ranges of keys, which all ranks merge
+ * at once, and operands are aligned only as an array of such entries is. An input that is not such
+ * an array gives REDOP_ERR_ARG on the ranks that would get a result. */
+REDOP_API int redop_set_keys(redop_op *op, redop_key key, size_t entry_size);
+
 /* ---- Kernel ops: redop/kernel.h has the macros that make a redop_kernel ---- */
 
 typedef struct redop_kernel redop_kernel;
@@ -216,6 +250,16 @@ REDOP_API REDOP_MUST_CHECK int redop_exscan(const void *send, void *recv, MPI_Co
                                             MPI_Datatype type, redop_op *op, MPI_Comm comm);
 REDOP_API REDOP_MUST_CHECK int redop_reduce_local(const void *in, void *inout, MPI_Count count,
                                                   MPI_Datatype type, redop_op *op);
+
+/* For merge ops, on host memory and intracommunicators. Sizes are bytes, and may differ on every
+ * rank. The caller frees *result with free; it is not NULL, even if it is empty. Every rank of an
+ * allreducev gets the same bytes. Away from a reducev's root they are set to NULL and 0, and result
+ * and result_size may be NULL. If a merge fails or memory runs out, every rank still finishes. */
+REDOP_API REDOP_MUST_CHECK int redop_reducev(const void *send, size_t size, void **result,
+                                             size_t *result_size, redop_op *op, int root,
+                                             MPI_Comm comm);
+REDOP_API REDOP_MUST_CHECK int redop_allreducev(const void *send, size_t size, void **result,
+                                                size_t *result_size, redop_op *op, MPI_Comm comm);
 
 /* Memory that the node's ranks read in place, on any communicator: non-NULL and 64-byte aligned.
  * Local and thread-safe: comm is only checked, and may be MPI_COMM_SELF. baseptr is the address of

@@ -3,6 +3,7 @@ subdir('memory')
 subdir('devices')
 subdir('coll')
 subdir('ops')
+subdir('ops/merges')
 subdir('check')
 
 version_script = meson.current_source_dir() / 'redop.map'

@@ -5,7 +5,7 @@ add_languages('cpp', native: false)
 sanitized = get_option('b_sanitize') != 'none'
 
 subdir('support')
-foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'coll/cuda', 'mic', 'plugins', 'ops',
+foreach suite : ['core', 'kernels', 'coll', 'devices', 'cuda', 'coll/cuda', 'mic', 'plugins', 'ops', 'merges',
                  'bench', 'cxx', 'fortran', 'python', 'preload', 'memory', 'heap',
                  'tuning', 'packaging', 'project']
   subdir(suite)

@@ -14,8 +14,16 @@ enum {
     REDOP_FAULT_WRITES_IN = 4,        /* it writes to `in` */
     REDOP_FAULT_NOT_COMMUTATIVE = 8,  /* it claims REDOP_COMMUTES falsely */
     REDOP_FAULT_NOT_ASSOCIATIVE = 16, /* the bracketing matters */
-    REDOP_FAULT_DEVICE = 32           /* its device disagrees with the CPU */
+    REDOP_FAULT_DEVICE = 32,          /* its device disagrees with the CPU */
+    REDOP_FAULT_UNSET_BYTES = 64, /* a merge leaves bytes unset, or is not as pure as it claims */
+    REDOP_FAULT_NOT_SORTED = 128  /* a merge with keys gives them out of order */
 };
+
+/* What stands for an element of a merge op, among the samples and for a redop_close_fn. */
+typedef struct redop_sample {
+    const void *bytes;
+    size_t size;
+} redop_sample;
 
 /* Nonzero if two elements are close enough to count as the same result. */
 typedef int redop_close_fn(const void *a, const void *b, void *data);
@@ -31,7 +39,8 @@ typedef struct redop_check_options {
 } redop_check_options;
 
 /* Runs op on copies of count sample elements in host memory, and leaves op as it was. Local; the op
- * and close run on this thread. options may be NULL.
+ * and close run on this thread. options may be NULL. For a merge op, samples is an array of
+ * redop_sample, and type is MPI_DATATYPE_NULL.
  *
  * Returns REDOP_ERR_UNSOUND if it finds faults, and redop_last_error() then has a line for each,
  * with the inputs that show it. With that code or success, *faults gets their REDOP_FAULT_* bits,

@@ -1,6 +1,8 @@
 /* redop_check: tries an op on samples. It reads the op's insides, to run it on the CPU and on its
  * device without moving it. */
 #include "check/guarded.h"
+#include "check/merge_check.h"
+#include "check/report.h"
 #include "coll/arguments.h"
 #include "devices/cpu/cpu.h"
 #include "devices/mirror.h"
@@ -19,7 +21,6 @@ enum {
     TRIAL_BYTES = 1 << 22,
     NEAR_BYTES = 512, /* of the guards, looked at after every call */
     SCRATCH_SLOTS = 3,
-    LINE_BYTES = (RDP_MESSAGE_SIZE - 256) / 5,
     STRAY_WRITES = REDOP_FAULT_WRITES_OUTSIDE | REDOP_FAULT_WRITES_IN
 };
 
@@ -35,8 +36,7 @@ typedef struct checker {
     char *alone, *together; /* a run's results, from one call each and from one call in all */
     char *scratch;
     char *memory;
-    unsigned faults;
-    char report[RDP_MESSAGE_SIZE];
+    rdp_report report;
 } checker;
 
 static char *slot_at(const checker *c, char *slots, size_t index)
@@ -49,34 +49,25 @@ static size_t clamp(size_t value, size_t least, size_t most)
     return value < least ? least : value > most ? most : value;
 }
 
-/* ---- The report ---- */
+struct slot_view {
+    const rdp_element_type *element;
+    size_t position;
+};
 
-/* Adds a line, unless this fault has one. In text, @ stands for a slot, # for a ptrdiff_t and $ for
- * a string. A long element is shown around its value at position. */
+static void print_slot(const void *slot, const void *context, FILE *to)
+{
+    const struct slot_view *view = context;
+    rdp_element_print(view->element, slot, view->position, to);
+}
+
+/* In text, @ stands for a slot. A long element is shown around its value at position. */
 static void report(checker *c, unsigned fault, size_t position, const char *text, ...)
 {
-    if (c->faults & fault)
-        return;
-    c->faults |= fault;
-    char line[LINE_BYTES] = "";
-    FILE *to = fmemopen(line, sizeof line - 1, "w");
+    struct slot_view view = {&c->element, position};
     va_list arguments;
     va_start(arguments, text);
-    for (const char *next = text; to && *next; next++) {
-        if (*next == '@')
-            rdp_element_print(&c->element, va_arg(arguments, const char *), position, to);
-        else if (*next == '#')
-            fprintf(to, "%td", va_arg(arguments, ptrdiff_t));
-        else if (*next == '$')
-            fputs(va_arg(arguments, const char *), to);
-        else
-            fputc(*next, to);
-    }
+    rdp_report_add(&c->report, fault, print_slot, &view, text, arguments);
     va_end(arguments);
-    if (to)
-        fclose(to);
-    size_t used = strlen(c->report);
-    snprintf(c->report + used, sizeof c->report - used, "\n- %s", to ? line : text);
 }
 
 /* ---- Comparing ---- */
@@ -103,13 +94,6 @@ static bool close_enough(const checker *c, const char *const *slots, int count, 
 }
 
 /* ---- Choosing inputs ---- */
-
-static uint64_t scramble(uint64_t bits)
-{
-    bits = (bits + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    return bits ^ bits >> 32;
-}
 
 static size_t trial_limit(const checker *c)
 {
@@ -138,7 +122,7 @@ static void choose(const checker *c, size_t trial, int arity, const char **opera
     uint64_t rest = trial;
     for (int i = 0; i < arity; i++) {
         operands[i] = slot_at(c, c->samples, rest % c->count);
-        rest = all ? rest / c->count : scramble(rest);
+        rest = all ? rest / c->count : rdp_scramble(rest);
     }
 }
 
@@ -148,9 +132,9 @@ static void choose(const checker *c, size_t trial, int arity, const char **opera
 static void fill_with_samples(const checker *c)
 {
     for (ptrdiff_t i = c->in.start; i < c->in.end; i++) {
-        uint64_t bits = scramble((uint64_t)i);
+        uint64_t bits = rdp_scramble((uint64_t)i);
         rdp_guarded_set(&c->in, i, slot_at(c, c->samples, bits % c->count));
-        rdp_guarded_set(&c->inout, i, slot_at(c, c->samples, scramble(bits) % c->count));
+        rdp_guarded_set(&c->inout, i, slot_at(c, c->samples, rdp_scramble(bits) % c->count));
     }
 }
 
@@ -161,8 +145,8 @@ static void fill_with_noise(const checker *c)
     for (ptrdiff_t i = c->in.start; i < c->in.end; i++) {
         for (int side = 0; side < 2; side++) {
             for (size_t j = 0; j < c->element.extent; j++) {
-                bits =
-                    j % 8 ? bits >> 8 : scramble((uint64_t)(2 * i + side) * c->element.extent + j);
+                bits = j % 8 ? bits >> 8
+                             : rdp_scramble((uint64_t)(2 * i + side) * c->element.extent + j);
                 c->scratch[j] = (char)bits;
             }
             rdp_guarded_set(side ? &c->inout : &c->in, i, c->scratch);
@@ -188,7 +172,7 @@ static int call(checker *c, const redop_op *op, ptrdiff_t first, ptrdiff_t end, 
 {
     const char *in = rdp_guarded_slot(&c->in, first), *inout = rdp_guarded_slot(&c->inout, first);
     ptrdiff_t count = end - first, changed;
-    bool strays = c->faults & REDOP_FAULT_WRITES_OUTSIDE;
+    bool strays = c->report.faults & REDOP_FAULT_WRITES_OUTSIDE;
     if (strays) {
         rdp_guarded_restore(&c->in, first, end, &changed);
         rdp_guarded_restore(&c->inout, first, end, &changed);
@@ -282,7 +266,7 @@ static int check_runs(checker *c)
         if (!status)
             status = compare_run(c, &c->on_cpu, 0, length);
         /* There are no guards on the device. */
-        if (!status && on_device && !(c->faults & REDOP_FAULT_WRITES_OUTSIDE))
+        if (!status && on_device && !(c->report.faults & REDOP_FAULT_WRITES_OUTSIDE))
             status = compare_run(c, c->op, 0, length);
     }
     return status;
@@ -357,7 +341,7 @@ static int run_checks(checker *c)
     if (!status)
         status = check_associates(c);
     /* An op that reads past its count could choke on noise, so this is left till last. */
-    if (!status && !(c->faults & REDOP_FAULT_WRITES_OUTSIDE))
+    if (!status && !(c->report.faults & REDOP_FAULT_WRITES_OUTSIDE))
         status = check_against_noise(c);
     return status;
 }
@@ -420,6 +404,8 @@ int redop_check(const redop_op *op, const void *samples, size_t count, MPI_Datat
     int status = rdp_op_check(__func__, op);
     if (status)
         return status;
+    if (op->merge)
+        return rdp_check_merge(op, samples, count, type, options, faults);
     /* Field by field: another thread's redop_create or redop_free may write the op's links. */
     checker c = {.op = op,
                  .on_cpu = {.device = op->kernel ? &rdp_cpu : NULL,
@@ -452,15 +438,10 @@ int redop_check(const redop_op *op, const void *samples, size_t count, MPI_Datat
     free(c.memory);
     rdp_element_close(&c.element);
 
-    if (status)
-        return redop_fail(status, "%s: %s%s", __func__, redop_last_error(), c.report);
-    if (faults)
-        *faults = c.faults;
-    if (!c.faults)
-        return REDOP_SUCCESS;
-    return redop_fail(REDOP_ERR_UNSOUND, "%s: the op is unsound.%s%s", __func__, c.report,
-                      padding_counts && c.faults & ~STRAY_WRITES
-                          ? "\nThe datatype is plain bytes, so padding was compared too: pass one "
-                            "that names the fields, or give options.close."
-                          : "");
+    return rdp_report_close(
+        &c.report, status, faults,
+        padding_counts && c.report.faults & ~STRAY_WRITES
+            ? "\nThe datatype is plain bytes, so padding was compared too: pass "
+              "one that names the fields, or give options.close."
+            : "");
 }

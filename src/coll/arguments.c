@@ -61,9 +61,9 @@ static int check_buffers(const char *caller, const rdp_checked_call *checked, co
     return REDOP_SUCCESS;
 }
 
-static int check_root(const char *caller, const rdp_call *call, int size, bool inter)
+int rdp_check_root(const char *caller, const rdp_call *call, int size, bool inter)
 {
-    if (call->collective != RDP_REDUCE)
+    if (call->collective != RDP_REDUCE && call->collective != RDP_REDUCEV)
         return REDOP_SUCCESS;
     if (inter && (call->root == MPI_ROOT || call->root == MPI_PROC_NULL))
         return REDOP_SUCCESS;
@@ -113,7 +113,7 @@ __attribute__((flatten)) int rdp_call_check(const char *caller, rdp_checked_call
                      : rdp_check_count(caller, call->count,
                                        rdp_scatters(call->collective) ? team->size : 1, call->type);
     if (!status)
-        status = check_root(caller, call, team->size, team->inter);
+        status = rdp_check_root(caller, call, team->size, team->inter);
     if (!status && call->count > 0)
         status = check_buffers(caller, checked, team);
     return status;

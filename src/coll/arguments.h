@@ -29,6 +29,8 @@ int rdp_sum_counts(const char *caller, rdp_checked_call *checked, int ranks);
 /* Refuses a count that is negative, or whose `blocks` blocks no memory could hold. */
 int rdp_check_count(const char *caller, MPI_Count count, int blocks, MPI_Datatype type);
 
+int rdp_check_root(const char *caller, const rdp_call *call, int size, bool inter);
+
 /* Refuses MPI_IN_PLACE, and NULL unless it is MPI_BOTTOM under a datatype of addresses. */
 int rdp_check_buffer(const char *caller, const char *name, const void *buffer, MPI_Datatype type);
 

@@ -116,6 +116,12 @@ int rdp_op_check(const char *caller, const redop_op *op)
     return rdp_runtime_require(caller);
 }
 
+int rdp_op_refuse_merge(const char *caller)
+{
+    return RDP_FAIL(REDOP_ERR_ARG, "%s: a merge op is only for redop_reducev and redop_allreducev",
+                    caller);
+}
+
 MPI_Op redop_mpi_op(const redop_op *op)
 {
     return op ? op->mpi_op : MPI_OP_NULL;

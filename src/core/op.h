@@ -17,14 +17,23 @@ typedef struct rdp_device {
     void (*detach)(redop_op *op);
 } rdp_device;
 
+/* How a merge op's values are sorted. */
+typedef struct rdp_keys {
+    size_t entry_size; /* 0 if they are not */
+    uint64_t bias;     /* makes a key's order that of an unsigned number */
+} rdp_keys;
+
 struct redop_op {
     const rdp_device *device;    /* NULL to call fn on the operands as they are */
     struct rdp_binding *binding; /* the accelerator in use; NULL on the CPU */
     struct rdp_kernel *kernel;   /* NULL unless this is a kernel op; the same as data */
     redop_fn *fn;                /* NULL for a kernel op */
+    redop_merge_fn *merge;       /* NULL unless this is a merge op, whose fn only fails */
+    rdp_keys keys;
     void *data;
     void (*free_data)(void *);
     bool commutes;
+    bool is_pure;
     bool wraps;     /* mpi_op is the program's */
     bool owns_type; /* type is not a predefined one */
     MPI_Op mpi_op;
@@ -47,6 +56,9 @@ int rdp_op_create(const redop_op *model, uintptr_t code, redop_op **op);
 /* The checks that open every function that makes an op, or takes one. */
 int rdp_op_check_create(const char *caller, unsigned flags, redop_op *const *op);
 int rdp_op_check(const char *caller, const redop_op *op);
+
+/* The error for a merge op where one for elements of a fixed size is needed. */
+int rdp_op_refuse_merge(const char *caller);
 
 /* Runs a closure's or wrapped op's function, on host memory. */
 static inline int rdp_op_call(const redop_op *op, const void *in, void *inout, size_t count,

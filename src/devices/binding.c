@@ -59,6 +59,8 @@ static int bind(const char *caller, redop_op *op, redop_device kind, int index, 
     int status = rdp_backend_of(caller, kind, &next.backend);
     if (status)
         return status;
+    if (op->merge)
+        return RDP_FAIL(REDOP_ERR_NO_DEVICE, "%s: a merge op takes only host memory", caller);
     if (combines && !op->kernel)
         return RDP_FAIL(REDOP_ERR_NO_DEVICE,
                         "%s: only a kernel op can combine on %s: write it with REDOP_KERNEL, or "

@@ -10,7 +10,8 @@ PLAN = {"src/coll/plan"}
 TRANSPORT = PLAN | DEVICES | {"src/coll/transport", "src/memory"}
 TEAM = TRANSPORT | {"src/coll/team"}
 ENGINE = TEAM | {"src/coll/engine", "src/devices/cpu"}
-COLL = ENGINE | {"src/coll"}
+MERGE = ENGINE | {"src/coll/merge"}
+COLL = MERGE | {"src/coll"}
 BACK_ENDS = {"src/devices/cpu", "src/devices/cuda", "src/devices/mic"}
 
 # What each folder may include besides its own files.
@@ -28,6 +29,7 @@ ALLOWED = {
     "src/coll/transport": TRANSPORT,
     "src/coll/team": TEAM,
     "src/coll/engine": ENGINE,
+    "src/coll/merge": MERGE,
     "src/coll": COLL,
     "src/check": COLL,
     "src/ops": {"include"},

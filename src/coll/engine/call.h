@@ -19,9 +19,10 @@ typedef struct rdp_call {
 
 static inline const char *rdp_collective_name(rdp_collective collective)
 {
-    static const char *const names[RDP_COLLECTIVE_COUNT] = {
+    static const char *const names[] = {
         "redop_reduce",         "redop_allreduce", "redop_reduce_scatter_block",
-        "redop_reduce_scatter", "redop_scan",      "redop_exscan"};
+        "redop_reduce_scatter", "redop_scan",      "redop_exscan",
+        "redop_reducev",        "redop_allreducev"};
     return names[collective];
 }
 

@@ -82,6 +82,8 @@ static int recall_builtin(const char *caller, const redop_op *op, MPI_Datatype t
 int rdp_element_examine(const char *caller, const redop_op *op, MPI_Datatype type,
                         rdp_element *element)
 {
+    if (op->merge)
+        return rdp_op_refuse_merge(caller);
     if (type == MPI_DATATYPE_NULL)
         return RDP_FAIL(REDOP_ERR_TYPE, "%s: type is MPI_DATATYPE_NULL", caller);
     return op->wraps ? recall_builtin(caller, op, type, element)

@@ -33,6 +33,13 @@ typedef struct rdp_known_plan {
     rdp_step steps[RDP_KNOWN_STEPS + 1];
 } rdp_known_plan;
 
+/* A message that is ready, and has not been started. */
+typedef struct rdp_outgoing {
+    int rank;
+    uint32_t bytes;
+    const void *data;
+} rdp_outgoing;
+
 typedef struct rdp_lane {
     int index;
     size_t segment_index;
@@ -56,6 +63,8 @@ typedef struct rdp_lane {
     const rdp_step *step;   /* NULL between steps */
     const char *arrived[RDP_MAX_FAN];
     rdp_batch sends, receives;
+    int outgoing_count;
+    rdp_outgoing outgoing[2 * RDP_MAX_FAN];
     uint64_t awaits_data;     /* a bit for each receive whose second message has been asked for */
     char *sinks[RDP_MAX_FAN]; /* for messages that a rank with other arguments sent */
     rdp_turn own_turn;

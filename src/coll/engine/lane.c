@@ -108,6 +108,8 @@ static rdp_headway advance(rdp_engine *engine, rdp_lane *lane)
     rdp_headway headway = RDP_STUCK;
     for (bool has_sent = false; lane->step || next_step(engine, lane); headway = RDP_MOVED) {
         const rdp_step *step = lane->step;
+        if (lane->outgoing_count > 0 && !lane->turn->leg->level->by_messages)
+            rdp_messages_start(engine, lane);
         if (has_sent || !(lane->turn->leg->level->by_messages ? rdp_message_step(engine, lane)
                                                               : rdp_ring_step(engine, lane)))
             return headway;

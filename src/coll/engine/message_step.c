@@ -58,10 +58,20 @@ static void receive(rdp_engine *engine, rdp_lane *lane, int rank, const void *ro
                                (void *)room, bytes));
 }
 
-static void send(rdp_engine *engine, rdp_lane *lane, int rank, const void *data, size_t bytes)
+static void send(rdp_lane *lane, int rank, const void *data, size_t bytes)
 {
-    rdp_note(&engine->job->combiner, rdp_batch_send(&lane->sends, &engine->team->connection.route,
-                                                    lane->index, rank, data, bytes));
+    lane->outgoing[lane->outgoing_count++] = (rdp_outgoing){rank, (uint32_t)bytes, data};
+}
+
+static bool start_sends(rdp_engine *engine, rdp_lane *lane)
+{
+    for (const rdp_outgoing *each = lane->outgoing; each < lane->outgoing + lane->outgoing_count;
+         each++)
+        rdp_note(&engine->job->combiner,
+                 rdp_batch_send(&lane->sends, &engine->team->connection.route, lane->index,
+                                each->rank, each->data, each->bytes));
+    lane->outgoing_count = 0;
+    return true;
 }
 
 /* Whether long data can go straight to its place in `work`, which must then hold nothing of use. */
@@ -190,7 +200,8 @@ static void absorb(rdp_engine *engine, rdp_lane *lane)
         rdp_await_device(combiner);
 }
 
-/* A damaged rank sends no data, but as many messages. */
+/* The messages start after the next step's receives, so that the answers find those waiting. A
+ * damaged rank sends no data, but as many messages. */
 static void send_all(rdp_engine *engine, rdp_lane *lane)
 {
     rdp_combiner *combiner = &engine->job->combiner;
@@ -213,17 +224,32 @@ static void send_all(rdp_engine *engine, rdp_lane *lane)
             *envelope_of(box) = (rdp_envelope){
                 stamp_of(engine, lane, step->send_round) | combiner->damage, is_long ? bytes : 0};
         }
-        send(engine, lane, to->peer, envelope_of(box), sizeof(rdp_envelope) + enclosed);
+        send(lane, to->peer, envelope_of(box), sizeof(rdp_envelope) + enclosed);
         if (envelope_of(box)->following)
-            send(engine, lane, to->peer, data ? data : box,
+            send(lane, to->peer, data ? data : box,
                  envelope_of(box)->stamp & RDP_DAMAGE ? 0 : envelope_of(box)->following);
     }
+}
+
+/* In a reduce by slices the ranks' links carry a segment, and then the root's does. So the second
+ * lane starts once the first has dealt its slices out, and from then on they alternate. */
+static bool awaits_first_lane(const rdp_engine *engine, const rdp_lane *lane)
+{
+    enum { DEALING_STEPS = 2 };
+    const rdp_lane *first = &engine->lanes[0];
+    const rdp_leg *leg = lane->turn->leg;
+    return lane->segment_index == 1 && lane->step_index == 1 && leg->goal == RDP_TO_ROOT &&
+           leg->algorithm == &rdp_nested_slices && first->segment_index == 0 && first->turn &&
+           first->turn->leg == leg && first->step_index <= DEALING_STEPS;
 }
 
 static bool advance(rdp_engine *engine, rdp_lane *lane)
 {
     if (lane->step_state == BEGINNING) {
+        if (awaits_first_lane(engine, lane))
+            return false;
         receive_envelopes(engine, lane);
+        start_sends(engine, lane);
         lane->step_state = AWAITING_ENVELOPES;
         /* A test may move data for a long time, so the other lanes get to start their messages
          * first. */
@@ -247,7 +273,7 @@ static bool advance(rdp_engine *engine, rdp_lane *lane)
 
 static bool flush(rdp_engine *engine, rdp_lane *lane)
 {
-    return test(engine, &lane->sends);
+    return start_sends(engine, lane) && test(engine, &lane->sends);
 }
 
 /* An MPI that is given device memory needs that device to be current. */
@@ -267,6 +293,11 @@ static bool with_device(rdp_engine *engine, rdp_lane *lane, bool (*work)(rdp_eng
 bool rdp_message_step(rdp_engine *engine, rdp_lane *lane)
 {
     return with_device(engine, lane, advance);
+}
+
+void rdp_messages_start(rdp_engine *engine, rdp_lane *lane)
+{
+    with_device(engine, lane, start_sends);
 }
 
 bool rdp_messages_sent(rdp_engine *engine, rdp_lane *lane)

@@ -14,9 +14,11 @@ enum {
     RDP_LANDING_BYTES = RDP_NETWORK_SEGMENT_BYTES + RDP_MAX_FAN * RDP_SCRATCH_ALIGNMENT
 };
 
-/* Call until it returns true. The lane's step_state starts at 0. Its sends may still be on their
- * way. */
+/* Call until it returns true. The lane's step_state starts at 0. Its sends start in the next step,
+ * or in one of the functions below. */
 bool rdp_message_step(rdp_engine *engine, rdp_lane *lane);
+
+void rdp_messages_start(rdp_engine *engine, rdp_lane *lane);
 
 /* True once they have left. */
 bool rdp_messages_sent(rdp_engine *engine, rdp_lane *lane);

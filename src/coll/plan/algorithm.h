@@ -69,4 +69,7 @@ typedef struct rdp_algorithm {
 extern const rdp_algorithm rdp_tree, rdp_chain, rdp_exchange, rdp_slices, rdp_doubling, rdp_halving,
     rdp_prefix_tree, rdp_nested_slices, rdp_wide_tree, rdp_wide_doubling;
 
+/* For merges, which no cost model serves. */
+extern const rdp_algorithm rdp_tree_downwards;
+
 #endif

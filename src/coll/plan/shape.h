@@ -13,7 +13,9 @@ typedef enum rdp_collective {
     RDP_REDUCE_SCATTER,
     RDP_SCAN,
     RDP_EXSCAN,
-    RDP_COLLECTIVE_COUNT
+    RDP_COLLECTIVE_COUNT, /* of those whose elements have a fixed size */
+    RDP_REDUCEV = RDP_COLLECTIVE_COUNT,
+    RDP_ALLREDUCEV
 } rdp_collective;
 
 #define RDP_EVERYONE (-1)

@@ -126,3 +126,20 @@ const rdp_algorithm rdp_tree = {"tree", tree_cost, tree_rounds, tree_step, false
 /* It has a name of its own so that between nodes, `tree` has the same peers for every length. */
 const rdp_algorithm rdp_wide_tree = {"wide",    network_cost, tree_rounds,
                                      tree_step, false,        {3, 4, 5, 6, 7, 8, 10, 12, 16}};
+
+/* A broadcast by messages, down the tree of a reduction: to the longest runs first. */
+static bool downward_step(const rdp_pass *pass, int index, rdp_step *step)
+{
+    struct run headed[MAX_DEPTH];
+    int parent, count = find_runs(pass, headed, &parent);
+    rdp_step_begin(step, 0, 0, false);
+    if (parent >= 0)
+        rdp_step_receive(step, parent, 0, pass->count);
+    for (const struct run *run = headed; run < headed + count; run++)
+        for (int part = 0, parts = part_count(run, pass->radix); part < parts; part++)
+            if (part_of(run, part, parts).head != pass->member)
+                rdp_step_send(step, part_of(run, part, parts).head, 0, pass->count);
+    return index == 0;
+}
+
+const rdp_algorithm rdp_tree_downwards = {"tree", NULL, tree_rounds, downward_step, false, {2}};

@@ -1,0 +1,216 @@
+/* Values of any size on a node, in one post for each step. A post lists its runs. Short ones are in
+ * it, and longer ones are read where they lie in shared memory. */
+#include "coll/merge/merger.h"
+
+enum { ALIGNMENT = _Alignof(max_align_t), LINE = 64 };
+
+struct listing {
+    uint64_t size : 48, first : 15; /* first: its range of keys */
+    uint64_t is_enclosed : 1;
+    uint64_t where; /* an offset in the parcel, or a place */
+};
+
+/* Beside the stamp, or else in a short slot. The enclosed runs follow. */
+struct parcel {
+    rdp_merge_header header;
+    struct listing runs[];
+};
+
+_Static_assert(sizeof(struct parcel) % ALIGNMENT == 0 && sizeof(struct listing) % ALIGNMENT == 0,
+               "enclosed runs are aligned");
+_Static_assert(sizeof(struct parcel) + RDP_MAX_FAN * sizeof(struct listing) <= RDP_SHORT_SLOT_BYTES,
+               "a slot holds every listing");
+
+enum { IN_A_SLOT = RDP_LENT };
+
+static size_t round_up(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) & -unit;
+}
+
+static struct parcel *parcel_of(const rdp_ring *ring, int place, uint32_t round, bool in_a_slot)
+{
+    return (struct parcel *)(in_a_slot ? rdp_ring_data(ring, place, 0, round, RDP_SHORT_SLOT_BYTES)
+                                       : rdp_ring_post(ring, place, 0, round)->data);
+}
+
+static rdp_arrival open_post(rdp_merger *merger, const rdp_step *step, int index)
+{
+    rdp_engine *engine = merger->engine;
+    const rdp_transfer *from = &step->receives[index];
+    uint32_t round = merger->round + (uint32_t)step->receive_round;
+    int flags;
+    engine->may_spin = !engine->team->crowded;
+    for (rdp_patience patience = {0, 0};
+         (flags = rdp_await_post(engine, from->peer, 0, round)) < 0;)
+        rdp_merge_idle(merger, &patience);
+    rdp_arrival arrival = {.damage = (unsigned)flags & RDP_DAMAGE, .run = {"", 0}};
+    if (engine->is_lost)
+        return arrival;
+    const struct parcel *parcel = parcel_of(engine->ring, from->peer, round, flags & IN_A_SLOT);
+    arrival.header = parcel->header;
+    const struct listing *run = parcel->runs, *end = run + parcel->header.run_count;
+    while (run < end && run->first != from->first)
+        run++;
+    if (run == end || rdp_merge_damage(merger))
+        return arrival;
+    const char *bytes = run->is_enclosed ? (const char *)parcel + run->where
+                                         : rdp_peer_map(engine->ring->neighbours[from->peer].peer,
+                                                        run->where, run->size);
+    if (!bytes) {
+        rdp_merge_note(merger, RDP_FAIL(REDOP_ERR_NO_MEMORY,
+                                        "no address space to map another rank's value of %zu bytes",
+                                        (size_t)run->size));
+        return arrival;
+    }
+    rdp_fetch_ahead(bytes, run->size);
+    arrival.run = (rdp_bytes){bytes, run->size};
+    return arrival;
+}
+
+static void close_posts(rdp_merger *merger, const rdp_step *step)
+{
+    if (!merger->engine->is_lost)
+        rdp_ring_finish(merger->engine->ring, 0, merger->round + (uint32_t)step->receive_round);
+}
+
+/* A reader that disagrees on the call will never look. */
+static void await_readers(rdp_merger *merger, rdp_use *use)
+{
+    rdp_engine *engine = merger->engine;
+    rdp_patience patience = {0, 0};
+    for (; use->reader_count > 0; use->reader_count--) {
+        int reader = use->readers[use->reader_count - 1];
+        rdp_use alone = {use->call, use->round, false, 1, {(uint16_t)reader}};
+        while (rdp_ring_reader_of(engine->ring, 0, &alone) >= 0 &&
+               !(++engine->misses % RDP_MISSES_BEFORE_ASKING == 0 &&
+                 rdp_ring_is_lost(engine->ring, reader)))
+            rdp_merge_idle(merger, &patience);
+    }
+}
+
+/* With a block of at least `bytes`; NULL if there is no memory for that. */
+static rdp_loan *take_loan(rdp_merger *merger, size_t bytes)
+{
+    rdp_loan *loan = &merger->loans[merger->loan_count % RDP_LOANS];
+    if (merger->loan_count++ < RDP_LOANS)
+        *loan = (rdp_loan){0};
+    await_readers(merger, &loan->use);
+    if (bytes <= loan->capacity)
+        return loan;
+    if (loan->block)
+        rdp_shared_release(loan->block);
+    /* The next segment's will be about as long. */
+    loan->capacity = merger->splitters ? bytes + bytes / 4 : bytes;
+    loan->block = rdp_shared_allocate(loan->capacity);
+    if (loan->block)
+        return loan;
+    loan->capacity = 0;
+    rdp_merge_note(
+        merger, RDP_FAIL(REDOP_ERR_NO_MEMORY, "no shared memory for a value of %zu bytes", bytes));
+    return NULL;
+}
+
+/* Where peers can read a run as it is, or 0. Only the input stays long enough. */
+static rdp_place place_as_it_is(const rdp_merger *merger, rdp_bytes run)
+{
+    return (uintptr_t)run.bytes - (uintptr_t)merger->input.bytes < merger->input.size &&
+                   merger->engine->team->maps_buffers
+               ? rdp_place_of(run.bytes, run.size)
+               : 0;
+}
+
+/* What a post will hold: each run once, and none that is empty. */
+struct packing {
+    int count;
+    size_t parcel_bytes, block_bytes;
+    bool lends;
+    const char *sources[RDP_MAX_FAN];
+    struct listing runs[RDP_MAX_FAN]; /* `where` is 0 for those that go in the block */
+};
+
+static void plan_packing(const rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs,
+                         struct packing *packing)
+{
+    packing->count = 0;
+    for (int i = 0; i < step->send_count && !rdp_merge_damage(merger); i++) {
+        const rdp_transfer *to = &step->sends[i];
+        if (runs[i].size == 0 || (i > 0 && rdp_same_range(to, to - 1)))
+            continue;
+        packing->sources[packing->count] = runs[i].bytes;
+        packing->runs[packing->count++] = (struct listing){runs[i].size, to->first, false, 0};
+    }
+    packing->parcel_bytes = sizeof(struct parcel) + (size_t)packing->count * sizeof(struct listing);
+    packing->block_bytes = 0;
+    packing->lends = false;
+    for (int i = 0; i < packing->count; i++) {
+        struct listing *run = &packing->runs[i];
+        if (packing->parcel_bytes + run->size <= RDP_SHORT_SLOT_BYTES) {
+            run->is_enclosed = true;
+            run->where = packing->parcel_bytes;
+            packing->parcel_bytes += round_up(run->size, ALIGNMENT);
+            continue;
+        }
+        packing->lends = true;
+        run->where = place_as_it_is(merger, (rdp_bytes){packing->sources[i], run->size});
+        packing->block_bytes += run->where ? 0 : round_up(run->size, LINE);
+    }
+}
+
+static void fill_block(rdp_merger *merger, struct packing *packing, char *block)
+{
+    for (int i = 0; i < packing->count; i++) {
+        struct listing *run = &packing->runs[i];
+        if (run->where)
+            continue;
+        rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i], run->size);
+        run->where = rdp_place_of(block, run->size);
+        block += round_up(run->size, LINE);
+    }
+}
+
+static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs)
+{
+    rdp_engine *engine = merger->engine;
+    rdp_ring *ring = engine->ring;
+    uint32_t round = merger->round + (uint32_t)step->send_round;
+    struct packing packing;
+    plan_packing(merger, step, runs, &packing);
+    rdp_loan *loan = packing.lends ? take_loan(merger, packing.block_bytes) : NULL;
+    if (loan)
+        fill_block(merger, &packing, loan->block);
+    else if (packing.lends)
+        packing.count = 0;
+    bool in_a_slot = packing.parcel_bytes > RDP_INLINE_BYTES;
+    unsigned slots = in_a_slot ? RDP_SLOTS : 0;
+    for (rdp_patience patience = {0, 0}; !rdp_look_for_room(engine, 0, round, slots);)
+        rdp_merge_idle(merger, &patience);
+    if (engine->is_lost)
+        return;
+
+    struct parcel *parcel = parcel_of(ring, ring->place, round, in_a_slot);
+    for (int i = 0; i < packing.count; i++) {
+        if (packing.runs[i].is_enclosed)
+            rdp_copy_bytes((char *)parcel + packing.runs[i].where, packing.sources[i],
+                           packing.runs[i].size);
+        parcel->runs[i] = packing.runs[i];
+    }
+    parcel->header = merger->header;
+    parcel->header.run_count = (uint16_t)packing.count;
+    rdp_ring_publish(ring, 0, round, rdp_merge_damage(merger) | (in_a_slot ? IN_A_SLOT : 0));
+    rdp_ring_note_readers(ring, 0, round, slots, false, step->sends, step->send_count);
+    if (loan)
+        rdp_use_note(&loan->use, ring->call, round, false, step->sends, step->send_count);
+}
+
+void rdp_merge_leave_ring(rdp_merger *merger)
+{
+    rdp_end_ring_call(merger->engine);
+    for (unsigned i = 0; i < merger->loan_count && i < RDP_LOANS; i++) {
+        await_readers(merger, &merger->loans[i].use);
+        if (merger->loans[i].block)
+            rdp_shared_release(merger->loans[i].block);
+    }
+}
+
+const rdp_carrier rdp_by_ring = {open_post, NULL, close_posts, post};

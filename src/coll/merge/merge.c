@@ -1,0 +1,176 @@
+#include "coll/merge/merge.h"
+#include "coll/merge/survey.h"
+#include "coll/merge/walk.h"
+
+/* A longer keyed input is worth the survey. */
+enum { MOST_UNCUT_BYTES = 32 << 10 };
+
+/* A rank's input in one segment. On a node a segment stays in the cache. */
+enum { NODE_SEGMENT_BYTES = 64 << 10, NETWORK_SEGMENT_BYTES = 1 << 20 };
+
+enum { SAMPLES_FOR_A_RANGE = 4, MAX_RANGES = RDP_MAX_SAMPLES / SAMPLES_FOR_A_RANGE };
+
+static const rdp_levels *levels_of(const rdp_merger *merger)
+{
+    const rdp_topology *topology = &merger->engine->team->topology;
+    return merger->op->commutes ? &topology->any_order : &topology->in_order;
+}
+
+static void walk_whole(rdp_merger *merger, int root)
+{
+    bool to_all = root == RDP_EVERYONE;
+    rdp_plan plan;
+    rdp_merge_plan_make(&plan,
+                        to_all && merger->op->is_pure ? RDP_MERGE_SIDE_BY_SIDE : RDP_MERGE_ONCE,
+                        to_all, levels_of(merger));
+    rdp_merge_walk(merger, &plan, 1, root);
+}
+
+static void keep_whole(rdp_merger *merger)
+{
+    if (merger->value.bytes != merger->own.bytes) {
+        rdp_merge_append(merger, &merger->result, merger->value);
+        return;
+    }
+    merger->result = merger->own;
+    merger->own = (redop_output){0};
+}
+
+/* Segments are about equal, so those that are done foretell the result's size. */
+static void keep_segment(rdp_merger *merger, size_t start, size_t done, size_t segments)
+{
+    redop_output *result = &merger->result;
+    if (result->size == start)
+        rdp_merge_append(merger, result, merger->value);
+    size_t foretold = result->size / done * segments;
+    if (foretold > result->capacity && !rdp_merge_damage(merger))
+        rdp_output_reserve(result, foretold + foretold / 8);
+}
+
+/* The value is a survey. The segments depend on the header alone, which damage leaves intact. */
+static void merge_by_ranges(rdp_merger *merger, int root, bool keeps)
+{
+    const rdp_team *team = merger->engine->team;
+    const rdp_keys *keys = &merger->op->keys;
+    size_t ranges = rdp_min((size_t)team->size, MAX_RANGES);
+    size_t each = team->connection.channel ? NETWORK_SEGMENT_BYTES : NODE_SEGMENT_BYTES;
+    size_t segments = rdp_min(rdp_divide_up(merger->header.long_bytes, (size_t)team->size * each),
+                              MAX_RANGES / ranges);
+    uint64_t splitters[MAX_RANGES];
+    rdp_survey_split(rdp_merge_damage(merger) ? (rdp_bytes){"", 0} : merger->value,
+                     segments * ranges, splitters);
+    merger->header.long_bytes = 0;
+    rdp_plan plan;
+    rdp_merge_plan_make(&plan, RDP_MERGE_BY_RANGES, root == RDP_EVERYONE, levels_of(merger));
+    rdp_bytes left = merger->input;
+    for (size_t done = 1; done <= segments; done++) {
+        size_t bytes =
+            done < segments ? rdp_bytes_below(keys, left, splitters[done * ranges]) : left.size;
+        size_t offset = merger->input.size - left.size, start = merger->result.size;
+        if (!rdp_merge_damage(merger))
+            rdp_merge_note(merger, rdp_keys_check(rdp_merge_caller(merger), keys,
+                                                  merger->input.bytes, offset, offset + bytes));
+        merger->value = (rdp_bytes){left.bytes, bytes};
+        merger->splitters = splitters + (done - 1) * ranges;
+        rdp_merge_walk(merger, &plan, ranges, root);
+        if (keeps)
+            keep_segment(merger, start, done, segments);
+        left = (rdp_bytes){left.bytes + bytes, left.size - bytes};
+    }
+    merger->splitters = NULL;
+}
+
+/* Every rank has to learn whether any input is long. If none is, that walk gives the result. */
+static void merge_keyed(rdp_merger *merger, int root, bool keeps)
+{
+    if (merger->input.size > MOST_UNCUT_BYTES && merger->engine->team->size > 1) {
+        merger->header.long_bytes = merger->input.size;
+        rdp_survey_take(merger, merger->input, &merger->own);
+        merger->value = rdp_output_bytes(&merger->own);
+    } else {
+        rdp_merge_note(merger, rdp_keys_check(rdp_merge_caller(merger), &merger->op->keys,
+                                              merger->input.bytes, 0, merger->input.size));
+    }
+    walk_whole(merger, RDP_EVERYONE);
+    if (merger->header.long_bytes && !(rdp_merge_damage(merger) & RDP_MISMATCHED))
+        merge_by_ranges(merger, root, keeps);
+    else if (keeps)
+        keep_whole(merger);
+}
+
+/* Field by field, since the loans are large and seldom used. */
+static void open_merger(rdp_merger *merger, rdp_team *team, const rdp_call *call)
+{
+    const redop_op *op = call->op;
+    rdp_job *job = &merger->job;
+    job->shape = (rdp_shape){call->collective,
+                             call->root,
+                             op->commutes,
+                             op->keys.entry_size,
+                             op->keys.bias | op->is_pure,
+                             NULL};
+    job->inputs = job->shape.size ? (size_t)call->count / job->shape.size : 0;
+    rdp_combiner_open(&job->combiner, op, MPI_BYTE, &(rdp_element){0}, 1);
+    merger->engine = rdp_engine_of(team);
+    merger->op = op;
+    merger->input = (rdp_bytes){call->count ? call->send : "", (size_t)call->count};
+    merger->header = (rdp_merge_header){0};
+    merger->splitters = NULL;
+    merger->own = merger->next = merger->partial = (redop_output){0};
+    merger->merged = merger->fetched = merger->result = (redop_output){0};
+    merger->round = merger->walks = merger->loan_count = 0;
+    merger->stream_count = 0;
+    for (rdp_patience patience = {0, 0};
+         atomic_load_explicit(&team->pending, memory_order_acquire) > 0;)
+        rdp_idle(&patience, true);
+    rdp_engine_begin(team, rdp_signature(&job->shape, 0, 0));
+    rdp_engine_take(merger->engine, job);
+}
+
+static int close_merger(rdp_merger *merger, bool keeps, redop_output *result)
+{
+    rdp_combiner *combiner = &merger->job.combiner;
+    rdp_output_free(&merger->own);
+    rdp_output_free(&merger->next);
+    rdp_output_free(&merger->partial);
+    rdp_output_free(&merger->merged);
+    rdp_output_free(&merger->fetched);
+    *result = merger->result;
+    if (!combiner->damage)
+        return REDOP_SUCCESS;
+    rdp_output_free(result);
+    if (!combiner->status && combiner->damage == RDP_SPOILED && keeps)
+        return rdp_merge_failure_elsewhere(rdp_merge_caller(merger), merger->header.cause,
+                                           merger->header.culprit);
+    return rdp_combiner_close(combiner, rdp_merge_caller(merger), keeps);
+}
+
+int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
+{
+    rdp_merger merger;
+    open_merger(&merger, team, call);
+    size_t entry_size = call->op->keys.entry_size;
+    size_t alignment =
+        entry_size % _Alignof(max_align_t) ? sizeof(uint64_t) : _Alignof(max_align_t);
+    redop_output aligned = {0};
+    if (merger.input.size && (uintptr_t)merger.input.bytes & (alignment - 1)) {
+        rdp_merge_append(&merger, &aligned, merger.input);
+        merger.input = aligned.bytes ? rdp_output_bytes(&aligned) : merger.input;
+    }
+    merger.value = merger.input;
+    bool keeps = rdp_merge_has_result(call, team->rank);
+    int root = call->collective == RDP_REDUCEV ? call->root : RDP_EVERYONE;
+    if (entry_size) {
+        merge_keyed(&merger, root, keeps);
+    } else {
+        walk_whole(&merger, root);
+        if (keeps)
+            keep_whole(&merger);
+    }
+    if (team->ring)
+        rdp_merge_leave_ring(&merger);
+    rdp_output_free(&aligned);
+    if (merger.job.combiner.status == REDOP_ERR_MPI)
+        PMPI_Comm_call_errhandler(call->comm, MPI_ERR_OTHER);
+    return close_merger(&merger, keeps, result);
+}

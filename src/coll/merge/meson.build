@@ -1,0 +1,3 @@
+library_sources += files(
+  'by_broadcasts.c', 'by_messages.c', 'by_ring.c', 'merge.c', 'merger.c', 'survey.c', 'walk.c',
+)

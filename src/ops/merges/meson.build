@@ -1,0 +1,1 @@
+library_sources += files('quantiles.c', 'sketch.c', 'sorted.c')
