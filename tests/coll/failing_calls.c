@@ -19,6 +19,7 @@ struct scene {
     const char *setting, *value;
     enum shape shape;
     const char *broken; /* a function that fails every time, besides */
+    bool merges;
 };
 
 /* Ints with a hole behind each, and a sum of them. */
@@ -47,9 +48,34 @@ static MPI_Comm make_comm(enum shape shape)
     return comm;
 }
 
+static int add_merged(const void *left, size_t left_size, const void *right, size_t right_size,
+                      redop_output *out, void *data)
+{
+    (void)right_size, (void)data;
+    int *to, status = redop_output_resize(out, left_size, &to);
+    for (size_t i = 0; i < left_size / sizeof *to && !status; i++)
+        to[i] = ((const int *)left)[i] + ((const int *)right)[i];
+    return status;
+}
+
+static int merge(const int *in, int *out, size_t size, MPI_Comm comm)
+{
+    redop_op *op;
+    void *result = NULL;
+    EXPECT_OK(redop_create_merge(add_merged, NULL, NULL, 0, &op));
+    int status = redop_allreducev(in, size, &result, &size, op, comm);
+    if (!status)
+        memcpy(out, result, size);
+    free(result);
+    redop_free(&op);
+    return status;
+}
+
 static int call(const struct scene *scene, const int *in, int *out, int root, MPI_Comm comm)
 {
     enum collective kind = scene->collective;
+    if (scene->merges)
+        return merge(in, out, 2 * (size_t)scene->count * sizeof *in, comm);
     if (kind < IREDUCE)
         return trial_call(kind, in, out, scene->count, spaced, sum, root, comm);
     redop_request *request = NULL;
@@ -189,12 +215,14 @@ TEST(across_nodes)
     sweep((struct scene){.collective = IREDUCE, FEW, TWO_NODES}, NULL);
     sweep((struct scene){.collective = PERSISTENT_ALLREDUCE, FEW, TWO_NODES}, messages);
     sweep((struct scene){.collective = EXSCAN, LARGE, TWO_NODES}, messages);
+    sweep((struct scene){ALLREDUCE, LARGE, TWO_NODES, .merges = true}, messages);
+    sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, PLAIN, "MPI_Comm_group", true}, "PMPI_Bcast");
 }
 
 /* No channel seems to have the ranks, so each set-up makes one. */
 TEST(while_a_channel_is_made)
 {
-    sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, PLAIN, "MPI_Group_compare"},
+    sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, .broken = "MPI_Group_compare"},
           "MPI_Comm_group MPI_Errhandler_free MPI_Comm_get_errhandler MPI_Comm_set_errhandler "
           "PMPI_Comm_split "
           "PMPI_Comm_free");
@@ -215,7 +243,7 @@ TEST(in_the_mpis_own_collectives)
 
 TEST(while_messages_are_given_up)
 {
-    sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, PLAIN, "MPI_Testall"},
+    sweep((struct scene){ALLREDUCE, FEW, TWO_NODES, .broken = "MPI_Testall"},
           "MPI_Cancel MPI_Request_free PMPI_Comm_call_errhandler");
 }
 

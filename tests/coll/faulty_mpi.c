@@ -87,6 +87,9 @@ LOCAL(PMPI_Request_free, (MPI_Request * request), request)
 LOCAL(PMPI_Test, (MPI_Request * request, int *done, MPI_Status *status), request, done, status)
 LOCAL(PMPI_Type_free, (MPI_Datatype * type), type)
 
+COLLECTIVE(PMPI_Bcast, (void *data, int count, MPI_Datatype type, int root, MPI_Comm comm), data,
+           count, type, root, comm)
+
 #define GATHERING                                                                                  \
     const void *send, int count, MPI_Datatype type, void *recv, int each, MPI_Datatype as,         \
         MPI_Comm comm
