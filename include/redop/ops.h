@@ -27,13 +27,22 @@ typedef enum redop_type {
     REDOP_TYPE_UINT32 = 7,
     REDOP_TYPE_UINT64 = 8,
     REDOP_TYPE_FLOAT = 9,
-    REDOP_TYPE_DOUBLE = 10
+    REDOP_TYPE_DOUBLE = 10,
+    /* For a record's fields only: the structs of these names, below. */
+    REDOP_TYPE_ACCUMULATOR = 11,
+    REDOP_TYPE_DOT_ACCUMULATOR = 12,
+    REDOP_TYPE_INDEXED_FLOAT = 13,
+    REDOP_TYPE_INDEXED_DOUBLE = 14
 } redop_type;
 
 /* ---- Record: several reductions in one collective, over the program's own struct ---- */
 
 /* Integer sums and products wrap around. A floating-point minimum or maximum propagates NaN, and
- * has -0 below +0. The last four rules take integers only. */
+ * has -0 below +0. The last four rules take integers only.
+ *
+ * Accumulators take REDOP_SUM alone. Indexed values take REDOP_MIN and REDOP_MAX, which are argmin
+ * and argmax with REDOP_NAN_PROPAGATE. The padding inside a redop_indexed_float is part of its
+ * field, and may be overwritten. */
 typedef enum redop_rule {
     REDOP_SUM = 1,
     REDOP_PRODUCT = 2,
@@ -157,8 +166,39 @@ REDOP_API int redop_create_exact_sum(redop_op **op);
 REDOP_API int redop_accumulator_add(redop_accumulator *accumulator, const double *values,
                                     size_t count);
 
+/* Adds other's sum to accumulator's. They may be the same. */
+REDOP_API int redop_accumulator_merge(redop_accumulator *accumulator,
+                                      const redop_accumulator *other);
+
 /* REDOP_ERR_LIMIT if the sum ever passed 2^1101, which takes 2^77 of the largest doubles. */
 REDOP_API int redop_accumulator_round(const redop_accumulator *accumulator, double *sum);
+
+/* ---- Exact dot product ----
+ *
+ * The exact sum of the true products x[i] * y[i], even of those that would overflow or underflow a
+ * double. A product is NaN if a factor is, or if it is an infinity times 0. It is -0 if a factor is
+ * 0 and the signs differ. A result that is not 0 but rounds to it keeps its sign. x and y may
+ * overlap. */
+
+/* Collective, as redop_exact_sum is. */
+REDOP_API REDOP_MUST_CHECK int redop_exact_dot(const double *x, const double *y, size_t count,
+                                               double *dot, MPI_Comm comm);
+
+/* A dot product that has not been rounded. Start from all zeros; the words are otherwise the
+ * library's. To reduce these, make them a field of a record. */
+typedef struct redop_dot_accumulator {
+    uint64_t words[68];
+} redop_dot_accumulator;
+
+REDOP_API int redop_dot_accumulator_add(redop_dot_accumulator *accumulator, const double *x,
+                                        const double *y, size_t count);
+
+/* Adds other's sum to accumulator's. They may be the same. */
+REDOP_API int redop_dot_accumulator_merge(redop_dot_accumulator *accumulator,
+                                          const redop_dot_accumulator *other);
+
+/* REDOP_ERR_LIMIT if the sum ever passed 2^2139, which takes 2^91 of the largest products. */
+REDOP_API int redop_dot_accumulator_round(const redop_dot_accumulator *accumulator, double *dot);
 
 #ifdef __cplusplus
 }

@@ -2,15 +2,25 @@
 
 #include <stdbool.h>
 
+/* A value of size bytes travels as one or more of `mpi`, each of `width` bytes. */
 static const struct {
-    size_t size;
+    size_t size, width;
     MPI_Datatype mpi;
 } types[] = {
-    [REDOP_TYPE_INT8] = {1, MPI_INT8_T},   [REDOP_TYPE_UINT8] = {1, MPI_UINT8_T},
-    [REDOP_TYPE_INT16] = {2, MPI_INT16_T}, [REDOP_TYPE_UINT16] = {2, MPI_UINT16_T},
-    [REDOP_TYPE_INT32] = {4, MPI_INT32_T}, [REDOP_TYPE_UINT32] = {4, MPI_UINT32_T},
-    [REDOP_TYPE_INT64] = {8, MPI_INT64_T}, [REDOP_TYPE_UINT64] = {8, MPI_UINT64_T},
-    [REDOP_TYPE_FLOAT] = {4, MPI_FLOAT},   [REDOP_TYPE_DOUBLE] = {8, MPI_DOUBLE},
+    [REDOP_TYPE_INT8] = {1, 1, MPI_INT8_T},
+    [REDOP_TYPE_INT16] = {2, 2, MPI_INT16_T},
+    [REDOP_TYPE_INT32] = {4, 4, MPI_INT32_T},
+    [REDOP_TYPE_INT64] = {8, 8, MPI_INT64_T},
+    [REDOP_TYPE_UINT8] = {1, 1, MPI_UINT8_T},
+    [REDOP_TYPE_UINT16] = {2, 2, MPI_UINT16_T},
+    [REDOP_TYPE_UINT32] = {4, 4, MPI_UINT32_T},
+    [REDOP_TYPE_UINT64] = {8, 8, MPI_UINT64_T},
+    [REDOP_TYPE_FLOAT] = {4, 4, MPI_FLOAT},
+    [REDOP_TYPE_DOUBLE] = {8, 8, MPI_DOUBLE},
+    [REDOP_TYPE_ACCUMULATOR] = {sizeof(redop_accumulator), 8, MPI_UINT64_T},
+    [REDOP_TYPE_DOT_ACCUMULATOR] = {sizeof(redop_dot_accumulator), 8, MPI_UINT64_T},
+    [REDOP_TYPE_INDEXED_FLOAT] = {sizeof(redop_indexed_float), 1, MPI_BYTE},
+    [REDOP_TYPE_INDEXED_DOUBLE] = {sizeof(redop_indexed_double), 8, MPI_UINT64_T},
 };
 
 size_t rdp_type_size(redop_type type)
@@ -35,7 +45,7 @@ rdp_element rdp_indexed_element(redop_type type, size_t repeat)
  * That suits every MPI. */
 static bool travels_as_bytes(const redop_field *field, size_t element_size)
 {
-    size_t width = types[field->type].size;
+    size_t width = types[field->type].width;
     return field->offset % width != 0 || element_size % width != 0;
 }
 
@@ -57,7 +67,8 @@ static int make_type(const rdp_element *element, MPI_Datatype *type)
     for (size_t i = 0; i < element->field_count; i++, count++) {
         const redop_field *field = &element->fields[i];
         bool as_bytes = travels_as_bytes(field, element->size);
-        lengths[count] = (int)(field->count * (as_bytes ? types[field->type].size : 1));
+        size_t bytes = field->count * types[field->type].size;
+        lengths[count] = (int)(as_bytes ? bytes : bytes / types[field->type].width);
         offsets[count] = (MPI_Aint)field->offset;
         members[count] = as_bytes ? MPI_BYTE : types[field->type].mpi;
     }

@@ -11,6 +11,16 @@ static bool is_real(redop_type type)
     return type == REDOP_TYPE_FLOAT || type == REDOP_TYPE_DOUBLE;
 }
 
+static bool is_accumulator(redop_type type)
+{
+    return type == REDOP_TYPE_ACCUMULATOR || type == REDOP_TYPE_DOT_ACCUMULATOR;
+}
+
+static bool is_indexed(redop_type type)
+{
+    return type == REDOP_TYPE_INDEXED_FLOAT || type == REDOP_TYPE_INDEXED_DOUBLE;
+}
+
 static size_t end_of(const redop_field *field)
 {
     return field->offset + field->count * rdp_type_size(field->type);
@@ -32,6 +42,15 @@ static int check_field(const char *caller, const redop_field *fields, size_t i, 
                           "%s: fields[%zu].rule is an AND or an OR, which takes integers, but its "
                           "type is floating-point",
                           caller, i);
+    if (is_accumulator(field->type) && field->rule != REDOP_SUM)
+        return redop_fail(REDOP_ERR_ARG,
+                          "%s: fields[%zu].rule is %d, but an accumulator takes only REDOP_SUM",
+                          caller, i, (int)field->rule);
+    if (is_indexed(field->type) && field->rule != REDOP_MIN && field->rule != REDOP_MAX)
+        return redop_fail(REDOP_ERR_ARG,
+                          "%s: fields[%zu].rule is %d, but an indexed value takes only REDOP_MIN "
+                          "or REDOP_MAX",
+                          caller, i, (int)field->rule);
     if (field->count == 0)
         return redop_fail(REDOP_ERR_ARG, "%s: fields[%zu].count is 0: pass 1 for a single value",
                           caller, i);
@@ -96,11 +115,24 @@ static unsigned char loop_of(const redop_field *field)
          [4] = INTEGER_LOOPS(32),
          [8] = INTEGER_LOOPS(64)},
         {[4] = REAL_LOOPS(32), [8] = REAL_LOOPS(64)}};
-    return by_size[is_real(field->type)][rdp_type_size(field->type)][field->rule];
+    switch (field->type) {
+    case REDOP_TYPE_ACCUMULATOR:
+        return record_exact_sum_loop;
+    case REDOP_TYPE_DOT_ACCUMULATOR:
+        return record_exact_dot_loop;
+    case REDOP_TYPE_INDEXED_FLOAT:
+        return record_arg_32_loop;
+    case REDOP_TYPE_INDEXED_DOUBLE:
+        return record_arg_64_loop;
+    default:
+        return by_size[is_real(field->type)][rdp_type_size(field->type)][field->rule];
+    }
 }
 
 static uint64_t key_of(const redop_field *field)
 {
+    if (is_accumulator(field->type) || is_indexed(field->type))
+        return field->rule == REDOP_MAX;
     bool is_signed = field->type <= REDOP_TYPE_INT64;
     uint64_t sign = (uint64_t)is_signed << (8 * rdp_type_size(field->type) - 1);
     switch (field->rule) {
@@ -140,7 +172,8 @@ static bool fits_lanes(const redop_field *fields, size_t count, size_t size)
             return false;
         covered += fields[i].count * width;
     }
-    return width >= sizeof(float) && covered == size && size <= record_pattern_bytes;
+    return (width == sizeof(float) || width == sizeof(double)) && covered == size &&
+           size <= record_pattern_bytes;
 }
 
 static void plan_lanes(const redop_field *fields, size_t count, size_t size, record_state *state)

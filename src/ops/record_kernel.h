@@ -3,15 +3,15 @@
 #ifndef RDP_RECORD_KERNEL_H
 #define RDP_RECORD_KERNEL_H
 
+#include "exact_text.h"
 #include "kernel_text.h"
 
 #include <redop/ops.h>
 
 /* clang-format off */
 
-/* NAME applies `result`, an expression in a and b, to one field of count records. A short field is
- * walked across the records, and a long one along itself, which vectorises. */
-#define RDP_RECORD_LOOP(name, type, result)                                                        \
+/* NAME_at applies `result`, an expression in a and b, to one value. */
+#define RDP_RECORD_AT(name, type, result)                                                          \
     static inline void name##_at(const unsigned char *in, unsigned char *inout, uint64_t key)      \
     {                                                                                              \
         type a, b;                                                                                 \
@@ -19,8 +19,11 @@
         memcpy(&b, inout, sizeof b);                                                               \
         b = (type)(result);                                                                        \
         memcpy(inout, &b, sizeof b);                                                               \
-    }                                                                                              \
-                                                                                                   \
+    }
+
+/* NAME applies NAME_at to one field of count records. A short field is walked across the records,
+ * and a long one along itself, which vectorises. */
+#define RDP_RECORD_LOOP(name, type, result)                                                        \
     static inline void name(const unsigned char *__restrict in, unsigned char *__restrict inout,   \
                             size_t count, size_t size, size_t bytes, uint64_t key)                 \
     {                                                                                              \
@@ -50,11 +53,43 @@
     X(record_real_max_##width, int##width##_t, record_##width##_pick(a, b, -1))
 
 /* The bitwise rules go byte by byte. The key is all ones for OR, by De Morgan's law. */
-#define RDP_RECORD_LOOPS(X)                                                                        \
+#define RDP_RECORD_SCALARS(X)                                                                      \
     RDP_RECORD_INTEGER_LOOPS(X, 8) RDP_RECORD_INTEGER_LOOPS(X, 16)                                 \
     RDP_RECORD_INTEGER_LOOPS(X, 32) RDP_RECORD_INTEGER_LOOPS(X, 64)                                \
     RDP_RECORD_REAL_LOOPS(X, 32) RDP_RECORD_REAL_LOOPS(X, 64)                                      \
     X(record_bitwise, uint8_t, ((a ^ key) & (b ^ key)) ^ key)
+
+/* These have no expression, but a NAME_at of their own. */
+#define RDP_RECORD_LOOPS(X)                                                                        \
+    RDP_RECORD_SCALARS(X)                                                                          \
+    X(record_exact_sum, uint64_t[RDP_EXACT_SUM_LIMBS + 1], )                                       \
+    X(record_exact_dot, uint64_t[RDP_EXACT_DOT_LIMBS + 1], )                                       \
+    X(record_arg_32, record_arg_32_elem, )                                                         \
+    X(record_arg_64, record_arg_64_elem, )
+
+#define RDP_RECORD_EXACT(name, limbs)                                                              \
+    static inline void name##_at(const unsigned char *in, unsigned char *inout, uint64_t key)      \
+    {                                                                                              \
+        record_limb_merge(in, inout, limbs);                                                       \
+    }
+
+/* The key is 1 for an argmax. Padding is cleared, so that no byte depends on the order. */
+#define RDP_RECORD_INDEXED(name, width)                                                            \
+    RDP_INDEXED_TEXT(name, width)                                                                  \
+                                                                                                   \
+    static inline void name##_at(const unsigned char *in, unsigned char *inout, uint64_t key)      \
+    {                                                                                              \
+        name##_state order = {(int)key, 0};                                                        \
+        name##_elem a, b;                                                                          \
+        memcpy(&a, in, sizeof a);                                                                  \
+        memcpy(&b, inout, sizeof b);                                                               \
+        int64_t wins = -name##_beats(a, b, &order), index = (a.index & wins) | (b.index & ~wins);  \
+        int##width##_t bits = name##_select((int##width##_t)wins, name##_bits(a.value),            \
+                                            name##_bits(b.value));                                 \
+        memset(inout, 0, sizeof b);                                                                \
+        memcpy(inout, &bits, sizeof bits);                                                         \
+        memcpy(inout + sizeof b - sizeof index, &index, sizeof index);                             \
+    }
 
 /* A record with no holes whose values are all as wide is a flat array with a repeating pattern of
  * rules, so it is combined in whole vectors: each lane works out every rule, and masks keep one. */
@@ -100,6 +135,25 @@ RDP_KERNEL_RUN(record,
 
     RDP_RECORD_LANES(32)
     RDP_RECORD_LANES(64)
+
+    static inline uint64_t record_limb_load(const unsigned char *limbs, size_t i)
+    {
+        uint64_t limb;
+        memcpy(&limb, limbs + i * sizeof limb, sizeof limb);
+        return limb;
+    }
+
+    static inline void record_limb_store(unsigned char *limbs, size_t i, uint64_t limb)
+    {
+        memcpy(limbs + i * sizeof limb, &limb, sizeof limb);
+    }
+
+    RDP_EXACT_MERGE_TEXT(record_limb, unsigned char)
+    RDP_RECORD_EXACT(record_exact_sum, RDP_EXACT_SUM_LIMBS)
+    RDP_RECORD_EXACT(record_exact_dot, RDP_EXACT_DOT_LIMBS)
+    RDP_RECORD_INDEXED(record_arg_32, 32)
+    RDP_RECORD_INDEXED(record_arg_64, 64)
+    RDP_RECORD_SCALARS(RDP_RECORD_AT)
     RDP_RECORD_LOOPS(RDP_RECORD_LOOP)
 
     typedef struct { uint64_t key; uint32_t offset, bytes; } record_field;

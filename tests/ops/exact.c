@@ -1,14 +1,10 @@
 /* The exact sum, against MPFR. */
 #include "reduce.h"
 
-#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <mpfr.h>
 #include <stdlib.h>
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 static double reference(const double *values, size_t count)
 {
@@ -35,13 +31,6 @@ static double sum_alone(const double *values, size_t count)
     EXPECT(bits_of(got) == bits_of(want), "%zu values sum to %a, not %a", (size_t)(count), got,    \
            want)
 
-/* Biased exponents from lowest to lowest + span - 1. */
-static double draw(unsigned lowest, unsigned span, uint64_t *seed)
-{
-    uint64_t exponent = lowest + harness_random(seed) % span;
-    return double_of((harness_random(seed) & UINT64_C(0x800fffffffffffff)) | exponent << 52);
-}
-
 /* Rounding hides an error in the low bits, so this takes the rounded sum away until none is left.
  */
 static void expect_every_bit(double *values, size_t count, size_t room)
@@ -67,7 +56,7 @@ TEST(exact_sum_of_every_range)
             unsigned lowest[] = {0, room / 2, room - room / 128, room};
             for (size_t l = c % 2; l < 4; l += 2) {
                 for (size_t i = 0; i < counts[c]; i++)
-                    values[i + s % 2] = i % 11 == 10 ? 0 : draw(lowest[l], spans[s], &seed);
+                    values[i + s % 2] = i % 11 == 10 ? 0 : draw_double(lowest[l], spans[s], &seed);
                 expect_every_bit(values + s % 2, counts[c], counts[c] + SPARE);
             }
         }
@@ -89,8 +78,8 @@ TEST(exact_sum_finds_one_odd_value)
     for (size_t round = 0; round < 200; round++) {
         /* Narrow, wide, drifting, and large enough to wrap the table's sums. */
         for (size_t i = 0; i < HALF; i++) {
-            double by_kind[] = {draw(1023, 20, &seed), draw(0, 2047, &seed),
-                                draw(900 + (unsigned)i / 32, 5, &seed),
+            double by_kind[] = {draw_double(1023, 20, &seed), draw_double(0, 2047, &seed),
+                                draw_double(900 + (unsigned)i / 32, 5, &seed),
                                 i % 8 ? DBL_MAX : 0x1p-1000};
             values[i] = by_kind[round / 10 % 4];
             values[HALF + i] = -values[i];
@@ -158,7 +147,7 @@ TEST(exact_sum_across_ranks)
     uint64_t seed = 9;
     for (unsigned span = 30; span < 2000; span *= 8) {
         for (size_t i = 0; i < COUNT; i++)
-            values[i] = i % 2 && i > 9 ? -values[i - 1] : draw(40, i > 9 ? span : 3, &seed);
+            values[i] = i % 2 && i > 9 ? -values[i - 1] : draw_double(40, i > 9 ? span : 3, &seed);
         expect_across_ranks(values, COUNT);
     }
 }
@@ -182,7 +171,7 @@ TEST(accumulators_in_one_collective)
     uint64_t seed = 10;
     for (size_t i = 0; i < SUMS; i++) {
         for (size_t j = 0; j < 3 * PARTS; j++) {
-            values[j] = i == 0 ? awkward_number(&seed) : draw((unsigned)i * 50, 90, &seed);
+            values[j] = i == 0 ? awkward_number(&seed) : draw_double((unsigned)i * 50, 90, &seed);
             EXPECT_OK(redop_accumulator_add(&parts[j % PARTS * SUMS + i], &values[j], 1));
         }
         want[i] = reference(values, 3 * PARTS);
@@ -229,29 +218,16 @@ TEST(exact_sum_ignores_the_floating_point_mode)
 {
     enum { COUNT = 3000 };
     static double values[COUNT];
-    const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
     uint64_t seed = 11;
-    for (int round = 0; round < 12; round++) {
+    for (unsigned round = 0; round < 12; round++) {
         for (size_t i = 0; i < COUNT; i++)
-            values[i] = i % 2 && i > 1 ? -values[i - 1] : draw(round % 3 * 960, 80, &seed);
-        values[0] = draw(round % 3 * 960, 1, &seed);
+            values[i] = i % 2 && i > 1 ? -values[i - 1] : draw_double(round % 3 * 960, 80, &seed);
+        values[0] = draw_double(round % 3 * 960, 1, &seed);
         values[1] = round == 11 ? INFINITY : 0;
         double want = reference(values, COUNT);
-        fesetround(modes[round % 4]);
-        feclearexcept(FE_ALL_EXCEPT);
-#ifdef __x86_64__
-        enum { FLUSH_TO_ZERO = 0x8040 };
-        feenableexcept(FE_ALL_EXCEPT);
-        unsigned control = _mm_getcsr() | FLUSH_TO_ZERO;
-        _mm_setcsr(control);
+        enter_odd_mode(round);
         double got = sum_alone(values, COUNT);
-        bool kept = _mm_getcsr() == control;
-#else
-        double got = sum_alone(values, COUNT);
-        bool kept = fegetround() == modes[round % 4] && !fetestexcept(FE_ALL_EXCEPT);
-#endif
-        fesetenv(FE_DFL_ENV);
-        EXPECT(kept, "the floating-point environment changed");
+        leave_odd_mode();
         EXPECT_BITS(got, want, COUNT);
     }
 }

@@ -212,7 +212,10 @@ TEST(record_refuses_bad_fields)
         const char *words;
     } cases[] = {
         {{8, 0, 1, REDOP_SUM}, "fields[1].type is 0"},
-        {{8, 11, 1, REDOP_SUM}, "fields[1].type is 11"},
+        {{8, 15, 1, REDOP_SUM}, "fields[1].type is 15"},
+        {{8, REDOP_TYPE_ACCUMULATOR, 1, REDOP_MAX}, "an accumulator takes only REDOP_SUM"},
+        {{8, REDOP_TYPE_INDEXED_FLOAT, 1, REDOP_SUM}, "an indexed value takes only REDOP_MIN"},
+        {{8, REDOP_TYPE_DOT_ACCUMULATOR, 1, REDOP_SUM}, "fields[1] ends outside"},
         {{8, REDOP_TYPE_INT8, 1, 0}, "fields[1].rule is 0"},
         {{8, REDOP_TYPE_INT8, 1, 9}, "fields[1].rule is 9"},
         {{8, REDOP_TYPE_FLOAT, 1, REDOP_LOGICAL_AND}, "fields[1].rule is an AND or an OR"},

@@ -1,8 +1,12 @@
 #include "reduce.h"
 #include "device.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 void *allocate(size_t count, size_t size)
 {
@@ -25,6 +29,43 @@ double awkward_number(uint64_t *seed)
     if (choice < sizeof awkward / sizeof *awkward)
         return awkward[choice];
     return (double)(harness_random(seed) % 41) / 4 - 5;
+}
+
+double draw_double(unsigned lowest, unsigned span, uint64_t *seed)
+{
+    uint64_t exponent = lowest + harness_random(seed) % span;
+    return double_of((harness_random(seed) & UINT64_C(0x800fffffffffffff)) | exponent << 52);
+}
+
+static unsigned current_mode(void)
+{
+#ifdef __x86_64__
+    return _mm_getcsr();
+#else
+    return (unsigned)fegetround();
+#endif
+}
+
+static unsigned entered_mode;
+
+void enter_odd_mode(unsigned choice)
+{
+    const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
+    fesetround(modes[choice % 4]);
+    feclearexcept(FE_ALL_EXCEPT);
+#ifdef __x86_64__
+    enum { FLUSH_TO_ZERO = 0x8040 };
+    feenableexcept(FE_ALL_EXCEPT);
+    _mm_setcsr(_mm_getcsr() | FLUSH_TO_ZERO);
+#endif
+    entered_mode = current_mode();
+}
+
+void leave_odd_mode(void)
+{
+    bool kept = current_mode() == entered_mode && !fetestexcept(FE_ALL_EXCEPT);
+    fesetenv(FE_DFL_ENV);
+    EXPECT(kept, "the floating-point environment changed");
 }
 
 bool is_below(double a, double b)
@@ -50,12 +91,13 @@ void reduce_every_way(redop_op *op, const void *parts, size_t count, verify_fn *
     memcpy(mine, first + bytes, bytes);
     EXPECT_OK(redop_reduce_local(first, mine, (MPI_Count)count, type, op));
 
-    static const char *const ways[] = {"MPI_Allreduce", "MPI_Iallreduce", "redop_allreduce",
-                                       "MPI_Reduce", "redop_reduce"};
+    static const char *const ways[] = {"MPI_Allreduce",    "MPI_Iallreduce", "redop_allreduce",
+                                       "redop_iallreduce", "MPI_Reduce",     "redop_reduce"};
     int root = world_size / 2, n = (int)count;
-    for (int way = 0; way < 5; way++) {
+    for (int way = 0; way < 6; way++) {
         memset(result, UNTOUCHED, bytes);
         MPI_Request request = MPI_REQUEST_NULL;
+        redop_request *own_request = NULL;
         if (way == 0)
             MPI_Allreduce(mine, result, n, type, mpi_op, MPI_COMM_WORLD);
         else if (way == 1)
@@ -63,11 +105,15 @@ void reduce_every_way(redop_op *op, const void *parts, size_t count, verify_fn *
         else if (way == 2)
             EXPECT_OK(redop_allreduce(mine, result, n, type, op, MPI_COMM_WORLD));
         else if (way == 3)
+            EXPECT_OK(redop_iallreduce(mine, result, n, type, op, MPI_COMM_WORLD, &own_request));
+        else if (way == 4)
             MPI_Reduce(mine, result, n, type, mpi_op, root, MPI_COMM_WORLD);
         else
             EXPECT_OK(redop_reduce(mine, result, n, type, op, root, MPI_COMM_WORLD));
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        if (way < 3 || world_rank == root)
+        if (own_request)
+            EXPECT_OK(redop_wait(&own_request));
+        if (way < 4 || world_rank == root)
             verify(result, ways[way], data);
     }
     free(result);

@@ -30,6 +30,14 @@ void *allocate(size_t count, size_t size);
 /* Often a zero of either sign, an infinity, a NaN, a subnormal or a repeat; exact as a float. */
 double awkward_number(uint64_t *seed);
 
+/* Any sign and fraction, with a biased exponent from lowest to lowest + span - 1. */
+double draw_double(unsigned lowest, unsigned span, uint64_t *seed);
+
+/* One of the four rounding modes; on x86-64 also flush-to-zero, with every exception trapped.
+ * Leaving fails the test if the mode changed in between, or an exception was raised. */
+void enter_odd_mode(unsigned choice);
+void leave_odd_mode(void);
+
 /* Whether a comes before b in the order that ops.h describes; neither is a NaN. */
 bool is_below(double a, double b);
 
