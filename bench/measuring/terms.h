@@ -1,10 +1,10 @@
-/* The inputs of --op exact-sum, and the check of their total. */
+/* The inputs of --op exact-sum and exact-dot, and the check of their total. */
 #ifndef BENCH_TERMS_H
 #define BENCH_TERMS_H
 
 #include "variants/contender.h"
 
-/* This rank's values. Their true sum is known, and differs from one shift to the next. */
+/* This rank's values. Their true total is known, and differs from one shift to the next. */
 void write_terms(const operation *op, double *terms, size_t count, size_t shift);
 
 /* Collective. */

@@ -1,4 +1,4 @@
-/* The sum of all ranks' doubles, for --op exact-sum. */
+/* The sum of all ranks' doubles or of their products, for --op exact-sum and exact-dot. */
 #ifndef BENCH_TOTALS_H
 #define BENCH_TOTALS_H
 

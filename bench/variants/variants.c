@@ -42,7 +42,7 @@ static const char *needs_device(const options *chosen)
 
 static const char *needs_total(const options *chosen)
 {
-    return chosen->operation->binades ? NULL : "needs --op exact-sum or exact-sum-wide";
+    return chosen->operation->binades ? NULL : "needs --op exact-sum or exact-dot, or a -wide one";
 }
 
 static const char *needs_request(const options *chosen)
@@ -254,7 +254,7 @@ const variant variants[] = {
     {"vectorised", "a vectorised, inexact sum, then MPI_Allreduce",
      needs_total, NULL, &vectorised_steps, &host_memory, .outcome = ROUNDED_TOTAL,
      .usual = CPU},
-    {"exact", "redop_exact_sum",
+    {"exact", "redop_exact_sum or redop_exact_dot",
      needs_total, NULL, &exact_steps, &host_memory, .outcome = EXACT_TOTAL, .usual = CPU},
 };
 /* clang-format on */

@@ -112,6 +112,9 @@ static const operation operations[] = {
     {.op = "exact-sum", .type = "float64", .size = sizeof(double), .binades = 40},
     /* All but the top binades, where an inexact sum would overflow and could not be checked. */
     {.op = "exact-sum-wide", .type = "float64", .size = sizeof(double), .binades = 2020},
+    {.op = "exact-dot", .type = "float64", .size = 2 * sizeof(double), .binades = 40, .dot = true},
+    {.op = "exact-dot-wide", .type = "float64", .size = 2 * sizeof(double), .binades = 980,
+     .dot = true},
 };
 /* clang-format on */
 

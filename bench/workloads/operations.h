@@ -23,7 +23,8 @@ typedef struct operation {
     bool ordered;                      /* does not commute */
     const void *state;
     int (*create_ready_made)(const library *redop, redop_op **op);
-    int binades; /* of an exact sum's values; 0 for an elementwise op */
+    int binades; /* of an exact sum's or dot's values; 0 for an elementwise op */
+    bool dot;    /* an element is a pair: the input is all of x, then all of y */
 } operation;
 
 /* type may be NULL, for the op's first. */
