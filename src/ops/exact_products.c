@@ -228,13 +228,14 @@ static rdp_exact_split_fn *pick_split(bool wide)
 static rdp_exact_grid grid_for(rdp_exact_block pairs)
 {
     unsigned largest = 0, smallest = SPECIAL_EXPONENT;
-    for (size_t i = 0; i < RUNS * pairs.length; i++) {
-        size_t at = i % RUNS * pairs.stride + i / RUNS;
-        double product = pairs.x[at] * pairs.y[at];
-        unsigned exponent = exponent_of(bits_at(&product));
-        bool counts = !is_zero(bits_at(&pairs.x[at])) && !is_zero(bits_at(&pairs.y[at]));
-        largest = exponent > largest ? exponent : largest;
-        smallest = counts && exponent < smallest ? exponent : smallest;
+    for (size_t first = 0; first < RUNS * pairs.stride; first += pairs.stride) {
+        for (size_t at = first; at < first + pairs.length; at++) {
+            unsigned exponent = exponent_of(bits_at(&(double){pairs.x[at] * pairs.y[at]}));
+            if (exponent == 0 && (is_zero(bits_at(&pairs.x[at])) || is_zero(bits_at(&pairs.y[at]))))
+                continue;
+            largest = exponent > largest ? exponent : largest;
+            smallest = exponent < smallest ? exponent : smallest;
+        }
     }
     if (smallest <= PRECISION)
         return (rdp_exact_grid){0};
