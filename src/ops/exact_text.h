@@ -35,7 +35,8 @@ enum {
             name##_store(inout, i, sum);                                                           \
         }                                                                                          \
         uint64_t overflowed = (((a ^ sum) & (b ^ sum)) >> 63) * RDP_EXACT_OVERFLOWED;              \
-        name##_store(inout, limbs, name##_load(in, limbs) | name##_load(inout, limbs) | overflowed); \
+        uint64_t flags = name##_load(in, limbs) | name##_load(inout, limbs);                       \
+        name##_store(inout, limbs, flags | overflowed);                                            \
     }
 
 /* clang-format on */

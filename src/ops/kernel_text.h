@@ -11,6 +11,10 @@
 #define RDP_KERNEL_PTR(name, ...) REDOP_KERNEL_PTR(name, __VA_ARGS__)
 #define RDP_KERNEL_RUN(name, ...) REDOP_KERNEL_RUN(name, __VA_ARGS__)
 
+/* A text as a string, likewise expanded. */
+#define RDP_QUOTE(...) RDP_QUOTE_AS_IS(__VA_ARGS__)
+#define RDP_QUOTE_AS_IS(...) #__VA_ARGS__
+
 /* A shared function that some kernels do not call. */
 #define RDP_HELPER static inline __attribute__((unused))
 

@@ -199,6 +199,14 @@ static void plan_lanes(const redop_field *fields, size_t count, size_t size, rec
     }
 }
 
+static bool has_structs(const redop_field *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_accumulator(fields[i].type) || is_indexed(fields[i].type))
+            return true;
+    return false;
+}
+
 static int by_offset(const void *left, const void *right)
 {
     const redop_field *a = left, *b = right;
@@ -224,5 +232,8 @@ int redop_create_record(const redop_field *fields, size_t field_count, size_t re
     else
         plan_table(sorted, field_count, record_size, &state);
     rdp_element element = {record_size, 1, sorted, field_count};
-    return rdp_ops_create(__func__, &record, &state, &element, op);
+    redop_kernel kernel = record;
+    if (!has_structs(sorted, field_count))
+        kernel.text = RDP_RECORD_SCALAR_SOURCE;
+    return rdp_ops_create(__func__, &kernel, &state, &element, op);
 }

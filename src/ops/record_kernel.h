@@ -128,85 +128,92 @@
         at += sizeof(type);                                                                        \
         break;
 
-RDP_KERNEL_RUN(record,
-    enum { RDP_RECORD_LOOPS(RDP_RECORD_NAME) record_loop_count };
-    enum { record_long_field = 32, record_pattern_bytes = 960 };
-    enum { record_on_gpu = sizeof 'c' == 1 }; /* only there is this text C++ */
-
-    RDP_RECORD_LANES(32)
-    RDP_RECORD_LANES(64)
-
-    static inline uint64_t record_limb_load(const unsigned char *limbs, size_t i)
-    {
-        uint64_t limb;
-        memcpy(&limb, limbs + i * sizeof limb, sizeof limb);
-        return limb;
-    }
-
-    static inline void record_limb_store(unsigned char *limbs, size_t i, uint64_t limb)
-    {
-        memcpy(limbs + i * sizeof limb, &limb, sizeof limb);
-    }
-
-    RDP_EXACT_MERGE_TEXT(record_limb, unsigned char)
-    RDP_RECORD_EXACT(record_exact_sum, RDP_EXACT_SUM_LIMBS)
-    RDP_RECORD_EXACT(record_exact_dot, RDP_EXACT_DOT_LIMBS)
-    RDP_RECORD_INDEXED(record_arg_32, 32)
+#define RDP_RECORD_STRUCT_TEXT                                                                     \
+    static inline uint64_t record_limb_load(const unsigned char *limbs, size_t i)                  \
+    {                                                                                              \
+        uint64_t limb;                                                                             \
+        memcpy(&limb, limbs + i * sizeof limb, sizeof limb);                                       \
+        return limb;                                                                               \
+    }                                                                                              \
+                                                                                                   \
+    static inline void record_limb_store(unsigned char *limbs, size_t i, uint64_t limb)            \
+    {                                                                                              \
+        memcpy(limbs + i * sizeof limb, &limb, sizeof limb);                                       \
+    }                                                                                              \
+                                                                                                   \
+    RDP_EXACT_MERGE_TEXT(record_limb, unsigned char)                                               \
+    RDP_RECORD_EXACT(record_exact_sum, RDP_EXACT_SUM_LIMBS)                                        \
+    RDP_RECORD_EXACT(record_exact_dot, RDP_EXACT_DOT_LIMBS)                                        \
+    RDP_RECORD_INDEXED(record_arg_32, 32)                                                          \
     RDP_RECORD_INDEXED(record_arg_64, 64)
-    RDP_RECORD_SCALARS(RDP_RECORD_AT)
-    RDP_RECORD_LOOPS(RDP_RECORD_LOOP)
 
-    typedef struct { uint64_t key; uint32_t offset, bytes; } record_field;
-    typedef struct {
-        uint32_t count;
-        unsigned char loops[REDOP_MAX_FIELDS];
-        record_field fields[REDOP_MAX_FIELDS];
-    } record_table;
-    typedef unsigned char record_elem;
-    typedef struct {
-        union {
-            record_table table;
-            record_32_pattern narrow;
-            record_64_pattern wide;
-        } plan;
-        uint32_t block; /* records in a pattern, or that stay in cache from one field to the next */
-        uint32_t lane_bytes; /* 0 for a table */
-    } record_state;
-
-    static inline void record_by_table(const record_elem *in, record_elem *inout, size_t count,
-                                       size_t size, const record_table *table)
-    {
-        for (uint32_t i = 0; i < table->count; i++) {
-            const record_field *field = &table->fields[i];
-            if (!record_on_gpu) {
-                switch (table->loops[i]) {
-                    RDP_RECORD_LOOPS(RDP_RECORD_CASE)
-                }
-                continue;
-            }
-            /* A GPU thread has one record, and its compiler spends long on unrolling each loop. */
-            for (uint32_t at = field->offset; at < field->offset + field->bytes;) {
-                switch (table->loops[i]) {
-                    RDP_RECORD_LOOPS(RDP_RECORD_VALUE_CASE)
-                }
-            }
-        }
+/* The text for a list of loops, with what they need beyond the scalars. */
+#define RDP_RECORD_TEXT(LOOPS, ...)                                                                \
+    enum { LOOPS(RDP_RECORD_NAME) record_loop_count };                                             \
+    enum { record_long_field = 32, record_pattern_bytes = 960 };                                   \
+    enum { record_on_gpu = sizeof 'c' == 1 }; /* only there is this text C++ */                    \
+                                                                                                   \
+    RDP_RECORD_LANES(32)                                                                           \
+    RDP_RECORD_LANES(64)                                                                           \
+    __VA_ARGS__                                                                                    \
+    RDP_RECORD_SCALARS(RDP_RECORD_AT)                                                              \
+    LOOPS(RDP_RECORD_LOOP)                                                                         \
+                                                                                                   \
+    typedef struct { uint64_t key; uint32_t offset, bytes; } record_field;                         \
+    typedef struct {                                                                               \
+        uint32_t count;                                                                            \
+        unsigned char loops[REDOP_MAX_FIELDS];                                                     \
+        record_field fields[REDOP_MAX_FIELDS];                                                     \
+    } record_table;                                                                                \
+    typedef unsigned char record_elem;                                                             \
+    typedef struct {                                                                               \
+        union {                                                                                    \
+            record_table table;                                                                    \
+            record_32_pattern narrow;                                                              \
+            record_64_pattern wide;                                                                \
+        } plan;                                                                                    \
+        uint32_t block; /* records in a pattern, or that stay in cache from field to field */       \
+        uint32_t lane_bytes; /* 0 for a table */                                                   \
+    } record_state;                                                                                \
+                                                                                                   \
+    static inline void record_by_table(const record_elem *in, record_elem *inout, size_t count,    \
+                                       size_t size, const record_table *table)                     \
+    {                                                                                              \
+        for (uint32_t i = 0; i < table->count; i++) {                                              \
+            const record_field *field = &table->fields[i];                                         \
+            if (!record_on_gpu) {                                                                  \
+                switch (table->loops[i]) {                                                         \
+                    LOOPS(RDP_RECORD_CASE)                                                         \
+                }                                                                                  \
+                continue;                                                                          \
+            }                                                                                      \
+            /* A GPU thread has one record, and its compiler is slow to unroll each loop. */       \
+            for (uint32_t at = field->offset; at < field->offset + field->bytes;) {                \
+                switch (table->loops[i]) {                                                         \
+                    LOOPS(RDP_RECORD_VALUE_CASE)                                                   \
+                }                                                                                  \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
+    static inline void record_combine(const record_elem *in, record_elem *inout, size_t count,     \
+                                      size_t size, const record_state *s)                          \
+    {                                                                                              \
+        for (size_t done = 0; done < count; done += s->block) {                                    \
+            size_t now = count - done < s->block ? count - done : s->block, at = done * size;      \
+            if (s->lane_bytes == 8)                                                                \
+                record_64_lanes(in + at, inout + at, now * size, &s->plan.wide);                   \
+            else if (s->lane_bytes == 4)                                                           \
+                record_32_lanes(in + at, inout + at, now * size, &s->plan.narrow);                 \
+            else                                                                                   \
+                record_by_table(in + at, inout + at, now, size, &s->plan.table);                   \
+        }                                                                                          \
     }
 
-    static inline void record_combine(const record_elem *in, record_elem *inout, size_t count,
-                                      size_t size, const record_state *s)
-    {
-        for (size_t done = 0; done < count; done += s->block) {
-            size_t now = count - done < s->block ? count - done : s->block, at = done * size;
-            if (s->lane_bytes == 8)
-                record_64_lanes(in + at, inout + at, now * size, &s->plan.wide);
-            else if (s->lane_bytes == 4)
-                record_32_lanes(in + at, inout + at, now * size, &s->plan.narrow);
-            else
-                record_by_table(in + at, inout + at, now, size, &s->plan.table);
-        }
-    }
-)
+RDP_KERNEL_RUN(record, RDP_RECORD_TEXT(RDP_RECORD_LOOPS, RDP_RECORD_STRUCT_TEXT))
+
+/* A GPU's text for a record of numbers alone. The structs would cost each thread 30 registers. */
+#define RDP_RECORD_SCALAR_SOURCE RDP_QUOTE(RDP_RECORD_TEXT(RDP_RECORD_SCALARS, ))
 /* clang-format on */
 
 #endif
