@@ -106,6 +106,18 @@ TEST(exact_dot_keeps_the_lowest_bit)
     }
 }
 
+TEST(exact_dot_breaks_a_tie_by_any_bit)
+{
+    for (int top = -900; top < 900; top += 257) {
+        for (int below = top - 54; below >= -2148; below--) {
+            const double x[] = {ldexp(1, top), ldexp(1, top - 53), ldexp(1, below / 2)};
+            const double y[] = {1, 1, ldexp(1, below - below / 2)};
+            redop_dot_accumulator got = accumulated(x, y, 3);
+            expect_rounded(&got, nextafter(x[0], INFINITY));
+        }
+    }
+}
+
 /* Each product is undone later, so what remains is the one odd product, wherever it stands. */
 TEST(exact_dot_finds_one_odd_product)
 {
