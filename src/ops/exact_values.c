@@ -39,17 +39,22 @@ static __attribute__((cold)) void carry_from_bin(rdp_exact_total *total, size_t 
     deposit(total, bin > SPECIAL_EXPONENT, 1, position_of(bin & SPECIAL_EXPONENT) + 64);
 }
 
+INLINED void add_to_bin(rdp_exact_total *total, uint64_t *bins, uint64_t bits)
+{
+    size_t bin = bits >> FRACTION_BITS;
+    if (__builtin_add_overflow(bins[bin], significand_of(bits), &bins[bin]))
+        carry_from_bin(total, bin);
+}
+
 static void add_to_table(rdp_exact_total *total, rdp_exact_table *table, rdp_exact_block values)
 {
+    _Static_assert(RUNS == 4, "the runs are written out, since clang will not unroll them");
     uint64_t *bins = table->values;
     for (size_t i = 0; i < values.length; i++) {
-#pragma GCC unroll 4
-        for (size_t run = 0; run < RUNS; run++) {
-            uint64_t bits = bits_at(run_of(values, run) + i);
-            size_t bin = bits >> FRACTION_BITS;
-            if (__builtin_add_overflow(bins[bin], significand_of(bits), &bins[bin]))
-                carry_from_bin(total, bin);
-        }
+        add_to_bin(total, bins, bits_at(run_of(values, 0) + i));
+        add_to_bin(total, bins, bits_at(run_of(values, 1) + i));
+        add_to_bin(total, bins, bits_at(run_of(values, 2) + i));
+        add_to_bin(total, bins, bits_at(run_of(values, 3) + i));
     }
     if (!bins[SPECIAL_EXPONENT] && !bins[VALUE_BINS - 1])
         return;
