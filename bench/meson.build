@@ -2,6 +2,8 @@ jansson_dep = dependency('jansson', version: '>= 2.8', required: get_option('jso
 
 # The hand-written baselines get their flags here, whatever the build type.
 bench_tuned = static_library('bench_tuned', 'workloads/functions.c', 'variants/totals.c',
+  'variants/merges.c',
+  include_directories: include_directories('../src/ops/merges'),
   dependencies: redop_dep,
   override_options: ['optimization=3', 'b_sanitize=none'],
 )
@@ -20,7 +22,7 @@ bench_sources = files(
   'variants/contender.c', 'variants/device_calls.c', 'variants/exchange.c', 'variants/lineup.c',
   'variants/mpi_calls.c', 'variants/redop_calls.c', 'variants/variants.c',
   'measuring/buffers.c', 'measuring/data.c', 'measuring/measure.c', 'measuring/statistics.c',
-  'measuring/terms.c',
+  'measuring/entries.c', 'measuring/terms.c',
   'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',
   'tuner/candidates.c', 'tuner/job.c', 'tuner/race.c', 'tuner/rule_file.c', 'tuner/tuner.c',
   'about.c', 'main.c',

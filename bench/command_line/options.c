@@ -343,13 +343,13 @@ static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
 
 static bool settle_collective(options *chosen, const deferred *later)
 {
-    bool exact = chosen->operation->binades;
+    bool is_special = !is_elementwise(chosen->operation);
     collective *call = &chosen->collective;
     *call = collectives[later->collective != UNSET ? later->collective
-                        : exact                    ? ALLREDUCE
+                        : is_special               ? ALLREDUCE
                                                    : REDUCE];
-    if (exact && (call->kind != ALLREDUCE || call->form != BLOCKING || chosen->in_place))
-        return fail("--op %s is an allreduce to one number: leave out --collective and --in-place",
+    if (is_special && (call->kind != ALLREDUCE || call->form != BLOCKING || chosen->in_place))
+        return fail("--op %s is an allreduce that blocks: leave out --collective and --in-place",
                     later->op);
     if (later->root != UNSET && call->kind != REDUCE)
         return fail("%s has no --root", call->name);

@@ -1,6 +1,7 @@
 /* Inputs repeat after PERIOD elements. So the expected result costs the same at every size, even
  * with thousands of ranks, and a prime period shares no factor with any chunk's length. */
 #include "data.h"
+#include "entries.h"
 #include "support/failure.h"
 #include "support/util.h"
 #include "terms.h"
@@ -52,7 +53,7 @@ bool open_data(const options *chosen)
     for (int i = 0; i < MAX_FIELDS && op->field_ops[i]; i++)
         if (!open_pattern(&fields[i], find_operation(op->field_ops[i], op->type), ranks))
             return false;
-    return op->binades || open_pattern(&whole, op, ranks);
+    return !is_elementwise(op) || open_pattern(&whole, op, ranks);
 }
 
 void close_data(void)
@@ -113,6 +114,10 @@ void write_inputs(const contender *self, operands at, size_t count, size_t shift
         write_terms(self->chosen->operation, (double *)at.send, count, shift);
         return;
     }
+    if (self->chosen->operation->sorted) {
+        write_entries(self->chosen->operation, at.send, count, shift);
+        return;
+    }
     const memory_kind *memory = self->variant->memory;
     count = buffer_count(self, count);
     const pattern *array;
@@ -127,7 +132,7 @@ void write_inputs(const contender *self, operands at, size_t count, size_t shift
 
 void write_everywhere(const contender *self, operands at, size_t elements)
 {
-    if (self->chosen->operation->binades) {
+    if (!is_elementwise(self->chosen->operation)) {
         write_inputs(self, at, elements, 0);
         return;
     }
@@ -195,7 +200,7 @@ static void check_array(const contender *self, const pattern *array, operands at
 
 static void poison(const contender *self, char *recv, size_t elements)
 {
-    if (self->chosen->operation->binades) {
+    if (!is_elementwise(self->chosen->operation)) {
         *(double *)recv = NAN;
         return;
     }
@@ -215,6 +220,10 @@ void check_call(contender *self, operands at, size_t count)
     finish_call(self, at.recv, (int)count);
     if (self->chosen->operation->binades) {
         check_total(self, (double *)at.send, count, shift, *(double *)at.recv);
+        return;
+    }
+    if (self->chosen->operation->sorted) {
+        check_entries(self, count, shift);
         return;
     }
     const pattern *array;

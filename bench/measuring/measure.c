@@ -260,7 +260,8 @@ static result summarise(const timing *t, size_t member)
     r.median = quantile(times, t->iterations, 0.5);
     r.p95 = quantile(times, t->iterations, 0.95);
     r.rate = (double)input_bytes(t) / r.median;
-    r.bus_rate = t->chosen->operation->binades ? NAN : r.rate * bus_factor(&t->chosen->collective);
+    r.bus_rate =
+        is_elementwise(t->chosen->operation) ? r.rate * bus_factor(&t->chosen->collective) : NAN;
 
     const double *baseline = turns_of(t, 0), *own = turns_of(t, member);
     for (size_t i = 0; i < t->rounds; i++)

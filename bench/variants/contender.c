@@ -29,6 +29,8 @@ void close_contender(contender *self)
         MPI_Op_free(&self->mpi_op);
     if (self->owns_type)
         MPI_Type_free(&self->type);
+    for (int i = 0; i < MERGE_ROOMS; i++)
+        free(self->rooms[i]);
     free(self->blocks);
     free(self->long_blocks);
 }

@@ -5,6 +5,8 @@
 #include "command_line/options.h"
 #include "devices/memory.h"
 
+enum { MERGE_ROOMS = 3 };
+
 typedef struct contender contender;
 
 typedef void call_fn(contender *self, const void *send, void *recv, int count);
@@ -24,7 +26,8 @@ typedef enum {
     COPIED,            /* its own input */
     COPIED_AND_A_HALF, /* the same, of 1.5 times the size: the memory traffic of one combine */
     EXACT_TOTAL,
-    ROUNDED_TOTAL
+    ROUNDED_TOTAL,
+    MERGED /* nothing: the contender has the result */
 } outcome;
 
 /* Values of --device. */
@@ -60,6 +63,10 @@ struct contender {
     MPI_Count *long_blocks;
     MPI_Request mpi_requests[MAX_FIELDS];
     redop_request *request;
+    const void *merged;
+    size_t merged_bytes;
+    void *rooms[MERGE_ROOMS]; /* from malloc */
+    size_t room_bytes;
 };
 
 /* Collective. Makes its datatype and its op. */

@@ -2,6 +2,7 @@
 #include "device_calls.h"
 #include "devices/device.h"
 #include "exchange.h"
+#include "merges.h"
 #include "mpi_calls.h"
 #include "redop_calls.h"
 #include "support/failure.h"
@@ -15,7 +16,7 @@
 
 static const char *needs_elements(const options *chosen)
 {
-    return chosen->operation->binades ? "is for elementwise ops" : NULL;
+    return is_elementwise(chosen->operation) ? NULL : "is for elementwise ops";
 }
 
 static const char *needs_builtin(const options *chosen)
@@ -43,6 +44,18 @@ static const char *needs_device(const options *chosen)
 static const char *needs_total(const options *chosen)
 {
     return chosen->operation->binades ? NULL : "needs --op exact-sum or exact-dot, or a -wide one";
+}
+
+static const char *needs_sorted(const options *chosen)
+{
+    return chosen->operation->sorted ? NULL : "needs --op union or sparse-sum";
+}
+
+static const char *needs_doubles_for_all(const options *chosen)
+{
+    bool fits = chosen->collective.kind == ALLREDUCE && !chosen->in_place &&
+                chosen->operation == find_operation("sum", "float64");
+    return fits ? NULL : "needs an allreduce that is not in place, with the sum of float64";
 }
 
 static const char *needs_request(const options *chosen)
@@ -256,6 +269,18 @@ const variant variants[] = {
      .usual = CPU},
     {"exact", "redop_exact_sum or redop_exact_dot",
      needs_total, NULL, &exact_steps, &host_memory, .outcome = EXACT_TOTAL, .usual = CPU},
+
+    {"allgatherv", "MPI_Allgatherv, then redop's merging loop on every rank",
+     needs_sorted, NULL, &allgatherv_steps, &host_memory, .outcome = MERGED,
+     .usual = CPU, .baseline = CPU},
+    {"tree-bcast", "redop's merging loop up a tree of MPI_Send and MPI_Recv, then MPI_Bcast",
+     needs_sorted, NULL, &tree_steps, &host_memory, .outcome = MERGED, .usual = CPU},
+    {"redop-sorted", "the ready-made op under redop_allreducev",
+     needs_sorted, open_sorted, &sorted_steps, &host_memory, .outcome = MERGED, .usual = CPU},
+    {"redop-merge", "the sum as a merge op, under redop_allreducev",
+     needs_doubles_for_all, open_merged_sum, &merged_sum_steps, .memory = &host_memory},
+    {"redop-merge-pure", "the same, with REDOP_PURE",
+     needs_doubles_for_all, open_pure_merged_sum, &merged_sum_steps, .memory = &host_memory},
 };
 /* clang-format on */
 

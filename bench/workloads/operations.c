@@ -3,6 +3,8 @@
 #include "support/failure.h"
 #include "support/util.h"
 
+#include <redop/merges.h>
+
 /* Whole numbers, small enough that the sum over all ranks is exact with this many bits. */
 static uint64_t exact_term(uint64_t random, int bits)
 {
@@ -115,6 +117,8 @@ static const operation operations[] = {
     {.op = "exact-dot", .type = "float64", .size = 2 * sizeof(double), .binades = 40, .dot = true},
     {.op = "exact-dot-wide", .type = "float64", .size = 2 * sizeof(double), .binades = 980,
      .dot = true},
+    {.op = "union", .type = "int64", .size = sizeof(int64_t), .sorted = true},
+    {.op = "sparse-sum", .type = "float64", .size = sizeof(redop_sparse_double), .sorted = true},
 };
 /* clang-format on */
 

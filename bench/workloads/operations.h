@@ -25,7 +25,14 @@ typedef struct operation {
     int (*create_ready_made)(const library *redop, redop_op **op);
     int binades; /* of an exact sum's or dot's values; 0 for an elementwise op */
     bool dot;    /* an element is a pair: the input is all of x, then all of y */
+    bool sorted; /* an input is entries in order of their keys, and the result has its own size */
 } operation;
+
+/* Otherwise it is an allreduce, with variants and inputs of its own. */
+static inline bool is_elementwise(const operation *op)
+{
+    return !op->binades && !op->sorted;
+}
 
 /* type may be NULL, for the op's first. */
 const operation *find_operation(const char *op, const char *type);

@@ -1,9 +1,20 @@
 #include "core/output.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* More than any machine has. Sanitizers end a program that asks malloc for it. */
 #define MAX_BYTES ((size_t)1 << 47)
+
+/* malloc maps a block this long afresh each time, and its page faults would take longer than the
+ * merge. */
+static void ask_for_huge_pages(char *bytes, size_t size)
+{
+    enum { MAPPED_BYTES = 32 << 20, PAGE = 4096 };
+    size_t lead = (uintptr_t)bytes % PAGE;
+    if (size >= MAPPED_BYTES)
+        madvise(bytes - lead, lead + size, MADV_HUGEPAGE);
+}
 
 static bool reallocate(redop_output *out, size_t capacity)
 {
@@ -16,6 +27,7 @@ static bool reallocate(redop_output *out, size_t capacity)
     char *bytes = extends ? realloc(out->bytes, capacity) : malloc(capacity);
     if (!bytes)
         return false;
+    ask_for_huge_pages(bytes, capacity);
     if (!extends && out->size > 0)
         memcpy(bytes, out->bytes, out->size);
     out->bytes = bytes;

@@ -97,6 +97,10 @@ class Runs(BenchTest):
             (2, "--type bfloat16", without_builtin),
             (2, "--op record --collective allreduce", f"separate control {elementwise}"),
             (2, "--op exact-sum", "in-order control vectorised exact"),
+            (2, "--op exact-dot", "in-order control vectorised exact"),
+            (3, "--op union", "allgatherv control tree-bcast redop-sorted"),
+            (2, "--op sparse-sum", "allgatherv control tree-bcast redop-sorted"),
+            (2, "--collective allreduce --variants redop-merge", "builtin redop-merge"),
             (1, "--op exact-sum-wide --baseline vectorised --variants exact", "vectorised exact"),
         ]:
             with self.subTest(arguments):

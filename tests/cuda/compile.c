@@ -58,6 +58,7 @@ TEST(the_ready_made_kernels_compile)
         expect_sound_ptx(kernels[i], true);
     /* Two of its elements, the fewest that fill whole words, are too large for registers. */
     expect_sound_ptx(&exact_sum, false);
+    expect_sound_ptx(&exact_dot, false);
 }
 
 TEST(the_device_suites_kernels_compile)

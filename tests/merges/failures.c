@@ -118,6 +118,13 @@ TEST(memory_may_run_out_anywhere)
     EXPECT_OK(redop_create_union(REDOP_TYPE_INT64, &sets));
     for (int path = 0; path < PATHS; path++) {
         MPI_Comm comm = comm_for(path);
+        /* The communicator keeps the slots that these make. */
+        static const char zeros[4 * 4096];
+        for (int root = -1; root < 4; root++)
+            expect_merged(zeros, sizeof zeros / 4, joined, root, comm, zeros, sizeof zeros);
+        int64_t *ids = multiples_of(1, LONG);
+        expect_merged(ids, LONG * sizeof *ids, sets, -1, comm, ids, LONG * sizeof *ids);
+        free(ids);
         for (int victim = 0; victim < 3; victim++) {
             int root = victim == path % 3 ? 2 : -1;
             starve(joined, victim ? LONG : 10 * LONG, 4, root, victim, comm);

@@ -33,6 +33,18 @@ typedef struct rdp_known_plan {
     rdp_step steps[RDP_KNOWN_STEPS + 1];
 } rdp_known_plan;
 
+/* All of this rank's steps in a merge of whole values, if they are few. */
+typedef struct rdp_known_walk {
+    uint64_t signature, team_serial;
+    uint32_t rounds;
+    int step_count;
+    struct rdp_walked_step {
+        bool by_messages;
+        int member;
+        rdp_step step;
+    } steps[RDP_KNOWN_STEPS];
+} rdp_known_walk;
+
 /* A message that is ready, and has not been started. */
 typedef struct rdp_outgoing {
     int rank;
@@ -101,6 +113,7 @@ typedef struct rdp_engine {
     rdp_copy_trials copy_trials;
     rdp_pull_trials pull_trials;
     rdp_known_plan plans[RDP_KNOWN_PLANS];
+    rdp_known_walk walk;
     rdp_plan other_plan; /* for device slots, or short ones */
     rdp_lane lanes[RDP_MAX_LANES];
 } rdp_engine;

@@ -22,24 +22,29 @@ static int agree(const rdp_call *call, int status)
     return REDOP_SUCCESS;
 }
 
-/* Collective, after a failure too. Every rank's `copy` becomes the source's value. */
+/* Collective, and it fails on every rank or none, also if `status` is a failure on one. Every
+ * rank's `copy` becomes the source's value. */
 static int share(const rdp_team *team, const rdp_call *call, int source, rdp_bytes value,
                  redop_output *copy, int status)
 {
     uint64_t size = value.size;
     status = agree(call, status);
-    if (!status)
-        status = RDP_MPI(PMPI_Bcast, &size, 1, MPI_UINT64_T, source, call->comm);
     if (status)
         return status;
     copy->size = 0;
-    status = agree(call, rdp_output_extend(copy, size) ? REDOP_SUCCESS : REDOP_ERR_NO_MEMORY);
-    if (!status && team->rank == source && size > 0)
+    status = RDP_MPI(PMPI_Bcast, &size, 1, MPI_UINT64_T, source, call->comm);
+    if (!status && !rdp_output_extend(copy, size))
+        status = REDOP_ERR_NO_MEMORY;
+    status = agree(call, status);
+    if (status)
+        return status;
+    if (team->rank == source && size > 0)
         memcpy(copy->bytes, value.bytes, size);
-    for (size_t done = 0; done < size && !status; done += PIECE_BYTES)
-        status = RDP_MPI(PMPI_Bcast, copy->bytes + done, (int)rdp_min(size - done, PIECE_BYTES),
-                         MPI_BYTE, source, call->comm);
-    return status;
+    for (size_t done = 0; done < size; done += PIECE_BYTES)
+        if (RDP_MPI(PMPI_Bcast, copy->bytes + done, (int)rdp_min(size - done, PIECE_BYTES),
+                    MPI_BYTE, source, call->comm))
+            status = REDOP_ERR_MPI;
+    return agree(call, status);
 }
 
 int rdp_merge_by_broadcasts(const rdp_team *team, const rdp_call *call, redop_output *result)

@@ -111,7 +111,7 @@ static void fetch(rdp_merger *merger, int peer, size_t size, char *to)
                                                      rdp_min(size - done, PIECE_BYTES)));
 }
 
-static rdp_arrival open_message(rdp_merger *merger, const rdp_step *step, int index)
+static rdp_bytes open_message(rdp_merger *merger, const rdp_step *step, int index)
 {
     int peer = step->receives[index].peer;
     struct box *box = &office_of(merger)->inbox[index];
@@ -122,17 +122,17 @@ static rdp_arrival open_message(rdp_merger *merger, const rdp_step *step, int in
                    rdp_batch_receive(&batch, route_of(merger), 0, peer, box, MESSAGE_BYTES));
     await(merger, &batch);
     if ((envelope->common.stamp & ~(uint64_t)RDP_STAMP_FLAGS) ==
-        stamp_of(merger, step->receive_round))
-        return (rdp_arrival){
-            envelope->header,
-            envelope->common.stamp & RDP_DAMAGE,
-            {envelope->size <= MOST_ENCLOSED ? box->enclosed : NULL, envelope->size}};
+        stamp_of(merger, step->receive_round)) {
+        rdp_merge_hear(merger, &envelope->header, (unsigned)envelope->common.stamp);
+        return (rdp_bytes){envelope->size <= MOST_ENCLOSED ? box->enclosed : NULL, envelope->size};
+    }
+    merger->arrived_long_bytes = 0;
     rdp_merge_note(merger, RDP_FAIL(REDOP_ERR_MISMATCH,
                                     "%s: rank %d disagrees on the collective, op or root: "
                                     "REDOP_CHECK=1 says which",
                                     rdp_merge_caller(merger), peer));
     fetch(merger, peer, envelope->common.following, NULL);
-    return (rdp_arrival){.run = {"", 0}};
+    return (rdp_bytes){"", 0};
 }
 
 static void close_messages(rdp_merger *merger, const rdp_step *step)

@@ -2,12 +2,11 @@
  * it, and longer ones are read where they lie in shared memory. */
 #include "coll/merge/merger.h"
 
-enum { ALIGNMENT = _Alignof(max_align_t), LINE = 64 };
+enum { ALIGNMENT = _Alignof(max_align_t), LINE = 64, FETCHED_AHEAD_BYTES = 128 << 10 };
 
 struct listing {
-    uint64_t size : 48, first : 15; /* first: its range of keys */
-    uint64_t is_enclosed : 1;
-    uint64_t where; /* an offset in the parcel, or a place */
+    uint64_t extent; /* its bytes, above its first range of keys */
+    uint64_t where;  /* a place, or if below a slot's size, an offset in the parcel */
 };
 
 /* Beside the stamp, or else in a short slot. The enclosed runs follow. */
@@ -21,7 +20,19 @@ _Static_assert(sizeof(struct parcel) % ALIGNMENT == 0 && sizeof(struct listing) 
 _Static_assert(sizeof(struct parcel) + RDP_MAX_FAN * sizeof(struct listing) <= RDP_SHORT_SLOT_BYTES,
                "a slot holds every listing");
 
-enum { IN_A_SLOT = RDP_LENT };
+enum { IN_A_SLOT = RDP_LENT, MERGE_SLOT_BYTES = 128 << 10 };
+
+enum { RANGE_BITS = 16 };
+
+static size_t size_of(const struct listing *run)
+{
+    return run->extent >> RANGE_BITS;
+}
+
+static bool is_enclosed(const struct listing *run)
+{
+    return run->where < RDP_SHORT_SLOT_BYTES;
+}
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -34,7 +45,7 @@ static struct parcel *parcel_of(const rdp_ring *ring, int place, uint32_t round,
                                        : rdp_ring_post(ring, place, 0, round)->data);
 }
 
-static rdp_arrival open_post(rdp_merger *merger, const rdp_step *step, int index)
+static rdp_bytes open_post(rdp_merger *merger, const rdp_step *step, int index)
 {
     rdp_engine *engine = merger->engine;
     const rdp_transfer *from = &step->receives[index];
@@ -44,28 +55,31 @@ static rdp_arrival open_post(rdp_merger *merger, const rdp_step *step, int index
     for (rdp_patience patience = {0, 0};
          (flags = rdp_await_post(engine, from->peer, 0, round)) < 0;)
         rdp_merge_idle(merger, &patience);
-    rdp_arrival arrival = {.damage = (unsigned)flags & RDP_DAMAGE, .run = {"", 0}};
+    const rdp_bytes nothing = {"", 0};
+    merger->arrived_long_bytes = 0;
     if (engine->is_lost)
-        return arrival;
+        return nothing;
     const struct parcel *parcel = parcel_of(engine->ring, from->peer, round, flags & IN_A_SLOT);
-    arrival.header = parcel->header;
+    __builtin_prefetch((const char *)parcel + LINE);
+    rdp_merge_hear(merger, &parcel->header, (unsigned)flags);
     const struct listing *run = parcel->runs, *end = run + parcel->header.run_count;
-    while (run < end && run->first != from->first)
+    while (run < end && (uint16_t)run->extent != from->first)
         run++;
     if (run == end || rdp_merge_damage(merger))
-        return arrival;
-    const char *bytes = run->is_enclosed ? (const char *)parcel + run->where
+        return nothing;
+    const char *bytes = is_enclosed(run) ? (const char *)parcel + run->where
                                          : rdp_peer_map(engine->ring->neighbours[from->peer].peer,
-                                                        run->where, run->size);
+                                                        run->where, size_of(run));
     if (!bytes) {
         rdp_merge_note(merger, RDP_FAIL(REDOP_ERR_NO_MEMORY,
                                         "no address space to map another rank's value of %zu bytes",
-                                        (size_t)run->size));
-        return arrival;
+                                        size_of(run)));
+        return nothing;
     }
-    rdp_fetch_ahead(bytes, run->size);
-    arrival.run = (rdp_bytes){bytes, run->size};
-    return arrival;
+    /* A merge's loads wait for each other, so each would pay for its own miss. */
+    for (size_t i = 0; step->combines && i < size_of(run) && i < FETCHED_AHEAD_BYTES; i += LINE)
+        __builtin_prefetch(bytes + i);
+    return (rdp_bytes){bytes, size_of(run)};
 }
 
 static void close_posts(rdp_merger *merger, const rdp_step *step)
@@ -138,22 +152,22 @@ static void plan_packing(const rdp_merger *merger, const rdp_step *step, const r
         if (runs[i].size == 0 || (i > 0 && rdp_same_range(to, to - 1)))
             continue;
         packing->sources[packing->count] = runs[i].bytes;
-        packing->runs[packing->count++] = (struct listing){runs[i].size, to->first, false, 0};
+        packing->runs[packing->count++] =
+            (struct listing){runs[i].size << RANGE_BITS | to->first, 0};
     }
     packing->parcel_bytes = sizeof(struct parcel) + (size_t)packing->count * sizeof(struct listing);
     packing->block_bytes = 0;
     packing->lends = false;
     for (int i = 0; i < packing->count; i++) {
         struct listing *run = &packing->runs[i];
-        if (packing->parcel_bytes + run->size <= RDP_SHORT_SLOT_BYTES) {
-            run->is_enclosed = true;
+        if (packing->parcel_bytes + size_of(run) <= RDP_SHORT_SLOT_BYTES) {
             run->where = packing->parcel_bytes;
-            packing->parcel_bytes += round_up(run->size, ALIGNMENT);
+            packing->parcel_bytes += round_up(size_of(run), ALIGNMENT);
             continue;
         }
-        packing->lends = true;
-        run->where = place_as_it_is(merger, (rdp_bytes){packing->sources[i], run->size});
-        packing->block_bytes += run->where ? 0 : round_up(run->size, LINE);
+        run->where = place_as_it_is(merger, (rdp_bytes){packing->sources[i], size_of(run)});
+        packing->lends = packing->lends || run->where;
+        packing->block_bytes += run->where ? 0 : round_up(size_of(run), LINE);
     }
 }
 
@@ -163,10 +177,21 @@ static void fill_block(rdp_merger *merger, struct packing *packing, char *block)
         struct listing *run = &packing->runs[i];
         if (run->where)
             continue;
-        rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i], run->size);
-        run->where = rdp_place_of(block, run->size);
-        block += round_up(run->size, LINE);
+        rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i], size_of(run));
+        run->where = rdp_place_of(block, size_of(run));
+        block += round_up(size_of(run), LINE);
     }
+}
+
+/* These outlast the call, so it need not wait for their readers. NULL if there is none to use. */
+static char *merge_slot(rdp_ring *ring, uint32_t round, size_t bytes)
+{
+    if (bytes > MERGE_SLOT_BYTES)
+        return NULL;
+    if (!ring->merge_slots)
+        ring->merge_slots = rdp_shared_allocate((size_t)RDP_SLOTS * MERGE_SLOT_BYTES);
+    size_t slot = rdp_ring_index(ring, round) % RDP_SLOTS;
+    return ring->merge_slots ? ring->merge_slots + slot * MERGE_SLOT_BYTES : NULL;
 }
 
 static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs)
@@ -176,25 +201,29 @@ static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs
     uint32_t round = merger->round + (uint32_t)step->send_round;
     struct packing packing;
     plan_packing(merger, step, runs, &packing);
-    rdp_loan *loan = packing.lends ? take_loan(merger, packing.block_bytes) : NULL;
-    if (loan)
-        fill_block(merger, &packing, loan->block);
-    else if (packing.lends)
-        packing.count = 0;
+    char *block = packing.block_bytes ? merge_slot(ring, round, packing.block_bytes) : NULL;
     bool in_a_slot = packing.parcel_bytes > RDP_INLINE_BYTES;
-    unsigned slots = in_a_slot ? RDP_SLOTS : 0;
+    unsigned slots = in_a_slot || block ? RDP_SLOTS : 0;
     for (rdp_patience patience = {0, 0}; !rdp_look_for_room(engine, 0, round, slots);)
         rdp_merge_idle(merger, &patience);
     if (engine->is_lost)
         return;
+    size_t borrowed = block ? 0 : packing.block_bytes;
+    rdp_loan *loan = packing.lends || borrowed ? take_loan(merger, borrowed) : NULL;
+    if (borrowed && !loan)
+        packing.count = 0;
+    else if (packing.block_bytes)
+        fill_block(merger, &packing, borrowed ? loan->block : block);
 
     struct parcel *parcel = parcel_of(ring, ring->place, round, in_a_slot);
     for (int i = 0; i < packing.count; i++) {
-        if (packing.runs[i].is_enclosed)
-            rdp_copy_bytes((char *)parcel + packing.runs[i].where, packing.sources[i],
-                           packing.runs[i].size);
-        parcel->runs[i] = packing.runs[i];
+        const struct listing *run = &packing.runs[i];
+        if (is_enclosed(run))
+            rdp_copy_bytes((char *)parcel + run->where, packing.sources[i], size_of(run));
     }
+    /* A reader polls the line that these are in, so they come last. */
+    for (int i = 0; i < packing.count; i++)
+        parcel->runs[i] = packing.runs[i];
     parcel->header = merger->header;
     parcel->header.run_count = (uint16_t)packing.count;
     rdp_ring_publish(ring, 0, round, rdp_merge_damage(merger) | (in_a_slot ? IN_A_SLOT : 0));

@@ -10,36 +10,21 @@ enum { NODE_SEGMENT_BYTES = 64 << 10, NETWORK_SEGMENT_BYTES = 1 << 20 };
 
 enum { SAMPLES_FOR_A_RANGE = 4, MAX_RANGES = RDP_MAX_SAMPLES / SAMPLES_FOR_A_RANGE };
 
-static const rdp_levels *levels_of(const rdp_merger *merger)
-{
-    const rdp_topology *topology = &merger->engine->team->topology;
-    return merger->op->commutes ? &topology->any_order : &topology->in_order;
-}
-
-static void walk_whole(rdp_merger *merger, int root)
-{
-    bool to_all = root == RDP_EVERYONE;
-    rdp_plan plan;
-    rdp_merge_plan_make(&plan,
-                        to_all && merger->op->is_pure ? RDP_MERGE_SIDE_BY_SIDE : RDP_MERGE_ONCE,
-                        to_all, levels_of(merger));
-    rdp_merge_walk(merger, &plan, 1, root);
-}
-
 static void keep_whole(rdp_merger *merger)
 {
-    if (merger->value.bytes != merger->own.bytes) {
-        rdp_merge_append(merger, &merger->result, merger->value);
+    if (merger->value.bytes != merger->own->bytes) {
+        rdp_merge_append(merger, merger->result, merger->value);
         return;
     }
+    redop_output *unused = merger->result;
     merger->result = merger->own;
-    merger->own = (redop_output){0};
+    merger->own = unused;
 }
 
 /* Segments are about equal, so those that are done foretell the result's size. */
 static void keep_segment(rdp_merger *merger, size_t start, size_t done, size_t segments)
 {
-    redop_output *result = &merger->result;
+    redop_output *result = merger->result;
     if (result->size == start)
         rdp_merge_append(merger, result, merger->value);
     size_t foretold = result->size / done * segments;
@@ -61,18 +46,18 @@ static void merge_by_ranges(rdp_merger *merger, int root, bool keeps)
                      segments * ranges, splitters);
     merger->header.long_bytes = 0;
     rdp_plan plan;
-    rdp_merge_plan_make(&plan, RDP_MERGE_BY_RANGES, root == RDP_EVERYONE, levels_of(merger));
+    rdp_merge_plan(merger, RDP_MERGE_BY_RANGES, root, &plan);
     rdp_bytes left = merger->input;
     for (size_t done = 1; done <= segments; done++) {
         size_t bytes =
             done < segments ? rdp_bytes_below(keys, left, splitters[done * ranges]) : left.size;
-        size_t offset = merger->input.size - left.size, start = merger->result.size;
+        size_t offset = merger->input.size - left.size, start = merger->result->size;
         if (!rdp_merge_damage(merger))
             rdp_merge_note(merger, rdp_keys_check(rdp_merge_caller(merger), keys,
                                                   merger->input.bytes, offset, offset + bytes));
         merger->value = (rdp_bytes){left.bytes, bytes};
         merger->splitters = splitters + (done - 1) * ranges;
-        rdp_merge_walk(merger, &plan, ranges, root);
+        rdp_merge_walk_ranges(merger, &plan, ranges, root);
         if (keeps)
             keep_segment(merger, start, done, segments);
         left = (rdp_bytes){left.bytes + bytes, left.size - bytes};
@@ -85,13 +70,13 @@ static void merge_keyed(rdp_merger *merger, int root, bool keeps)
 {
     if (merger->input.size > MOST_UNCUT_BYTES && merger->engine->team->size > 1) {
         merger->header.long_bytes = merger->input.size;
-        rdp_survey_take(merger, merger->input, &merger->own);
-        merger->value = rdp_output_bytes(&merger->own);
+        rdp_survey_take(merger, merger->input, merger->own);
+        merger->value = rdp_output_bytes(merger->own);
     } else {
         rdp_merge_note(merger, rdp_keys_check(rdp_merge_caller(merger), &merger->op->keys,
                                               merger->input.bytes, 0, merger->input.size));
     }
-    walk_whole(merger, RDP_EVERYONE);
+    rdp_merge_walk_whole(merger, RDP_EVERYONE);
     if (merger->header.long_bytes && !(rdp_merge_damage(merger) & RDP_MISMATCHED))
         merge_by_ranges(merger, root, keeps);
     else if (keeps)
@@ -116,26 +101,28 @@ static void open_merger(rdp_merger *merger, rdp_team *team, const rdp_call *call
     merger->input = (rdp_bytes){call->count ? call->send : "", (size_t)call->count};
     merger->header = (rdp_merge_header){0};
     merger->splitters = NULL;
-    merger->own = merger->next = merger->partial = (redop_output){0};
-    merger->merged = merger->fetched = merger->result = (redop_output){0};
+    redop_output **roles[] = {&merger->own,    &merger->next,    &merger->partial,
+                              &merger->merged, &merger->fetched, &merger->result};
+#pragma GCC unroll 6
+    for (int i = 0; i < RDP_MERGE_BUFFERS; i++)
+        *(*roles[i] = &merger->buffers[i]) = (redop_output){0};
     merger->round = merger->walks = merger->loan_count = 0;
     merger->stream_count = 0;
     for (rdp_patience patience = {0, 0};
          atomic_load_explicit(&team->pending, memory_order_acquire) > 0;)
         rdp_idle(&patience, true);
-    rdp_engine_begin(team, rdp_signature(&job->shape, 0, 0));
+    job->signature = rdp_signature(&job->shape, 0, 0);
+    rdp_engine_begin(team, job->signature);
     rdp_engine_take(merger->engine, job);
 }
 
 static int close_merger(rdp_merger *merger, bool keeps, redop_output *result)
 {
     rdp_combiner *combiner = &merger->job.combiner;
-    rdp_output_free(&merger->own);
-    rdp_output_free(&merger->next);
-    rdp_output_free(&merger->partial);
-    rdp_output_free(&merger->merged);
-    rdp_output_free(&merger->fetched);
-    *result = merger->result;
+    for (redop_output *each = merger->buffers; each < merger->buffers + RDP_MERGE_BUFFERS; each++)
+        if (each->bytes && each != merger->result)
+            free(each->bytes);
+    *result = *merger->result;
     if (!combiner->damage)
         return REDOP_SUCCESS;
     rdp_output_free(result);
@@ -163,7 +150,7 @@ int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
     if (entry_size) {
         merge_keyed(&merger, root, keeps);
     } else {
-        walk_whole(&merger, root);
+        rdp_merge_walk_whole(&merger, root);
         if (keeps)
             keep_whole(&merger);
     }

@@ -15,12 +15,6 @@ typedef struct rdp_merge_header {
     uint16_t run_count; /* the ring's */
 } rdp_merge_header;
 
-typedef struct rdp_arrival {
-    rdp_merge_header header;
-    unsigned damage;
-    rdp_bytes run; /* its bytes are NULL if they have to be fetched */
-} rdp_arrival;
-
 /* A post that tells where its data is. That stays there until the readers are done. */
 typedef struct rdp_loan {
     char *block; /* shared memory, which the next loan may use again */
@@ -28,7 +22,7 @@ typedef struct rdp_loan {
     rdp_use use;
 } rdp_loan;
 
-enum { RDP_LOANS = 2 };
+enum { RDP_LOANS = 2, RDP_MERGE_BUFFERS = 6 };
 
 typedef struct rdp_merger {
     rdp_job job; /* for its damage, and the engine's looks at flags */
@@ -37,11 +31,13 @@ typedef struct rdp_merger {
     rdp_bytes input;
 
     rdp_merge_header header;
-    rdp_bytes value;   /* in the input, `own` or `result` */
-    size_t first, end; /* the ranges of keys that it covers */
+    uint64_t arrived_long_bytes; /* from the header that was last opened */
+    rdp_bytes value;             /* in the input, `own` or `result` */
+    size_t first, end;           /* the ranges of keys that it covers */
     /* The key at which each range starts. NULL if values are not cut. */
     const uint64_t *splitters;
-    redop_output own, next, partial, merged, fetched, result;
+    redop_output *own, *next, *partial, *merged, *fetched, *result; /* they trade buffers */
+    redop_output buffers[RDP_MERGE_BUFFERS];
 
     uint32_t round; /* the ring's first in this walk */
     uint32_t walks; /* that have ended */
@@ -52,8 +48,9 @@ typedef struct rdp_merger {
 
 /* A step opens all its arrivals, fetches those that need it, and closes; and then it sends. */
 typedef struct rdp_carrier {
-    /* These two wait. A NULL `to` discards the bytes. */
-    rdp_arrival (*open)(rdp_merger *merger, const rdp_step *step, int index);
+    /* These two wait. An arrival's bytes are NULL if they have to be fetched, and a NULL `to`
+     * discards them. */
+    rdp_bytes (*open)(rdp_merger *merger, const rdp_step *step, int index);
     void (*fetch)(rdp_merger *merger, int peer, size_t size, char *to);
     /* After this the arrivals are gone, and the value that was last sent may change. */
     void (*close)(rdp_merger *merger, const rdp_step *step);
@@ -83,6 +80,19 @@ static inline void rdp_merge_note(rdp_merger *merger, int status)
 {
     if (status)
         rdp_merge_note_failure(merger, status);
+}
+
+static inline void rdp_merge_hear(rdp_merger *merger, const rdp_merge_header *header,
+                                  unsigned flags)
+{
+    merger->arrived_long_bytes = header->long_bytes;
+    if (!(flags & RDP_DAMAGE))
+        return;
+    merger->job.combiner.damage |= flags & RDP_DAMAGE;
+    if (!merger->header.cause) {
+        merger->header.cause = header->cause;
+        merger->header.culprit = header->culprit;
+    }
 }
 
 /* Room at an output's end. NULL if the merger is damaged, or becomes so. */

@@ -16,9 +16,9 @@ struct operand {
     uint64_t long_bytes;
 };
 
-static void swap(redop_output *a, redop_output *b)
+static void swap(redop_output **a, redop_output **b)
 {
-    redop_output was = *a;
+    redop_output *was = *a;
     *a = *b;
     *b = was;
 }
@@ -44,13 +44,8 @@ static rdp_bytes cut(const rdp_merger *merger, size_t first, size_t end)
 static struct operand open_arrival(const struct walker *walker, int index)
 {
     rdp_merger *merger = walker->merger;
-    rdp_arrival arrival = walker->carrier->open(merger, walker->step, index);
-    merger->job.combiner.damage |= arrival.damage;
-    if (arrival.damage && !merger->header.cause) {
-        merger->header.cause = arrival.header.cause;
-        merger->header.culprit = arrival.header.culprit;
-    }
-    return (struct operand){arrival.run, arrival.header.long_bytes};
+    rdp_bytes run = walker->carrier->open(merger, walker->step, index);
+    return (struct operand){run, merger->arrived_long_bytes};
 }
 
 static void fetch(const struct walker *walker, int index, size_t size, redop_output *out)
@@ -78,11 +73,11 @@ static struct operand merge_pair(rdp_merger *merger, struct operand left, struct
         return (struct operand){{NULL, 0}, long_bytes};
     if (long_bytes)
         rdp_survey_merge(merger, left.run, left.long_bytes, right.run, right.long_bytes,
-                         &merger->merged);
+                         merger->merged);
     else
-        rdp_merge_note(merger, rdp_op_merge(merger->op, left.run, right.run, &merger->merged));
+        rdp_merge_note(merger, rdp_op_merge(merger->op, left.run, right.run, merger->merged));
     swap(&merger->partial, &merger->merged);
-    return (struct operand){rdp_output_bytes(&merger->partial), long_bytes};
+    return (struct operand){rdp_output_bytes(merger->partial), long_bytes};
 }
 
 /* Merges receives [first, end), which have one range, and this member's part of it, in order. */
@@ -93,11 +88,11 @@ static void fold(const struct walker *walker, int first, int end)
     struct operand own = {cut(merger, receives[first].first, receives[first].end),
                           merger->header.long_bytes};
     bool has_own = walker->member < receives[first].member;
-    struct operand sum = has_own ? own : receive_operand(walker, first++, &merger->partial);
+    struct operand sum = has_own ? own : receive_operand(walker, first++, merger->partial);
     while (first < end || !has_own) {
         bool is_own = !has_own && (first == end || walker->member < receives[first].member);
         sum = merge_pair(merger, sum,
-                         is_own ? own : receive_operand(walker, first++, &merger->fetched));
+                         is_own ? own : receive_operand(walker, first++, merger->fetched));
         has_own = has_own || is_own;
     }
     merger->header.long_bytes = sum.long_bytes;
@@ -115,7 +110,7 @@ static void combine(const struct walker *walker)
         if (first == 0)
             swap(&merger->next, &merger->partial);
         else
-            rdp_merge_append(merger, &merger->next, rdp_output_bytes(&merger->partial));
+            rdp_merge_append(merger, merger->next, rdp_output_bytes(merger->partial));
     }
     merger->first = step->receives[0].first;
     merger->end = step->receives[step->receive_count - 1].end;
@@ -158,25 +153,25 @@ static void free_if_long(redop_output *buffer)
 static void receive(const struct walker *walker, bool is_result)
 {
     rdp_merger *merger = walker->merger;
-    size_t start = merger->result.size;
-    merger->next.size = 0;
+    size_t start = merger->result->size;
+    merger->next->size = 0;
     if (walker->step->combines)
         combine(walker);
     else
-        gather(walker, is_result ? &merger->result : &merger->next);
+        gather(walker, is_result ? merger->result : merger->next);
     walker->carrier->close(merger, walker->step);
-    if (is_result && merger->result.size > start) {
-        merger->value = (rdp_bytes){merger->result.bytes + start, merger->result.size - start};
+    if (is_result && merger->result->size > start) {
+        merger->value = (rdp_bytes){merger->result->bytes + start, merger->result->size - start};
         return;
     }
     swap(&merger->own, &merger->next);
-    merger->value = rdp_output_bytes(&merger->own);
+    merger->value = rdp_output_bytes(merger->own);
     if (merger->splitters)
         return;
-    free_if_long(&merger->next);
-    free_if_long(&merger->partial);
-    free_if_long(&merger->merged);
-    free_if_long(&merger->fetched);
+    free_if_long(merger->next);
+    free_if_long(merger->partial);
+    free_if_long(merger->merged);
+    free_if_long(merger->fetched);
 }
 
 static void send(const struct walker *walker)
@@ -200,7 +195,29 @@ static bool completes(const rdp_plan *plan, const rdp_turn *turn, int index)
            !rdp_turn_step(turn, index + 1, &later);
 }
 
-void rdp_merge_walk(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int root)
+/* Inlined, its operands stay in registers, which a short merge's time shows. */
+__attribute__((flatten)) static void take_step(rdp_merger *merger,
+                                               const struct rdp_walked_step *walked, bool is_result)
+{
+    struct walker walker = {merger, walked->by_messages ? &rdp_by_messages : &rdp_by_ring,
+                            &walked->step, walked->member};
+    if (walked->step.receive_count > 0)
+        receive(&walker, is_result);
+    if (walked->step.send_count > 0)
+        send(&walker);
+}
+
+static void end_walk(rdp_merger *merger, uint32_t rounds)
+{
+    if (merger->stream_count > 0)
+        rdp_merge_flush_messages(merger);
+    merger->round += rounds;
+    merger->walks++;
+}
+
+/* `known`, unless it is NULL, gets the count of the steps, and as many as it has room for. */
+static void walk(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int root,
+                 rdp_known_walk *known)
 {
     const rdp_topology *topology = &merger->engine->team->topology;
     rdp_segment segment = {.count = ranges, .root = root};
@@ -208,22 +225,53 @@ void rdp_merge_walk(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int
     merger->end = ranges;
     for (int leg = 0; leg < plan->leg_count; leg++) {
         rdp_turn turn;
-        rdp_step step;
         if (!rdp_turn_begin(&turn, plan, &merger->job.shape, topology, &segment, leg, ranges))
             continue;
-        struct walker walker = {merger,
-                                turn.leg->level->by_messages ? &rdp_by_messages : &rdp_by_ring,
-                                &step, turn.pass.member};
-        for (int index = 0; rdp_turn_step(&turn, index, &step); index++) {
-            if (step.receive_count > 0)
-                receive(&walker,
-                        merger->splitters && !step.combines && completes(plan, &turn, index));
-            if (step.send_count > 0)
-                send(&walker);
+        struct rdp_walked_step walked;
+        const rdp_step *step = &walked.step;
+        walked.by_messages = turn.leg->level->by_messages;
+        walked.member = turn.pass.member;
+        for (int index = 0; rdp_turn_step(&turn, index, &walked.step); index++) {
+            if (known && known->step_count++ < RDP_KNOWN_STEPS)
+                known->steps[known->step_count - 1] = walked;
+            take_step(merger, &walked,
+                      merger->splitters && step->receive_count > 0 && !step->combines &&
+                          completes(plan, &turn, index));
         }
     }
-    if (merger->stream_count > 0)
-        rdp_merge_flush_messages(merger);
-    merger->round += (uint32_t)plan->stages[0].rounds;
-    merger->walks++;
+    end_walk(merger, (uint32_t)plan->stages[0].rounds);
+}
+
+void rdp_merge_plan(const rdp_merger *merger, rdp_merge_way way, int root, rdp_plan *plan)
+{
+    const rdp_topology *topology = &merger->engine->team->topology;
+    rdp_merge_plan_make(plan, way, root == RDP_EVERYONE,
+                        merger->op->commutes ? &topology->any_order : &topology->in_order);
+}
+
+void rdp_merge_walk_ranges(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int root)
+{
+    walk(merger, plan, ranges, root, NULL);
+}
+
+void rdp_merge_walk_whole(rdp_merger *merger, int root)
+{
+    rdp_known_walk *known = &merger->engine->walk;
+    uint64_t serial = merger->engine->team->serial;
+    if (known->signature == merger->job.signature && known->team_serial == serial) {
+        merger->first = 0;
+        merger->end = 1;
+        for (int i = 0; i < known->step_count; i++)
+            take_step(merger, &known->steps[i], false);
+        end_walk(merger, known->rounds);
+        return;
+    }
+    rdp_plan plan;
+    bool side_by_side = root == RDP_EVERYONE && merger->op->is_pure;
+    rdp_merge_plan(merger, side_by_side ? RDP_MERGE_SIDE_BY_SIDE : RDP_MERGE_ONCE, root, &plan);
+    known->step_count = 0;
+    walk(merger, &plan, 1, root, known);
+    known->rounds = (uint32_t)plan.stages[0].rounds;
+    known->signature = merger->job.signature;
+    known->team_serial = known->step_count <= RDP_KNOWN_STEPS ? serial : serial - 1;
 }

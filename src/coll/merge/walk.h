@@ -5,8 +5,13 @@
 #include "coll/merge/merger.h"
 #include "coll/plan/merge_plan.h"
 
-/* The value has `ranges` ranges of keys. root is a rank, or RDP_EVERYONE. If values are cut, the
- * last step may leave the value at the end of the merger's result. */
-void rdp_merge_walk(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int root);
+/* root is a rank, or RDP_EVERYONE. */
+void rdp_merge_walk_whole(rdp_merger *merger, int root);
+
+void rdp_merge_plan(const rdp_merger *merger, rdp_merge_way way, int root, rdp_plan *plan);
+
+/* For a value that the merger's splitters cut into `ranges`. The last step may leave it at the end
+ * of the merger's result. */
+void rdp_merge_walk_ranges(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int root);
 
 #endif

@@ -74,7 +74,12 @@ static uint64_t halving_cost(const rdp_demand *demand)
         step += 2 * RDP_COST_HANDLING;
         scattered += scattered / 4;
     }
-    return 2 * (uint64_t)rdp_depth(demand->size, 2) * step +
+    /* A long transfer's data follows its envelope. */
+    uint64_t steps = (uint64_t)rdp_depth(demand->size, 2), long_steps = 0;
+    while (long_steps < steps &&
+           demand->bytes / demand->chunks >> (long_steps + 1) > RDP_ENCLOSED_BYTES)
+        long_steps++;
+    return 2 * (steps * step + (size > 2 ? long_steps : 0) * RDP_COST_MESSAGE) +
            scattered * ((demand->goal == RDP_TO_ALL ? 4 : 3) * RDP_COST_WIRE + 3 * RDP_COST_STREAM);
 }
 

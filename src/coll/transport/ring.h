@@ -88,7 +88,8 @@ typedef struct rdp_ring {
     uint64_t refusal_seen; /* the call in which this rank saw a peer's, and when */
     time_t refusal_seen_at;
     struct rdp_device_slots *device_slots;
-    int visitors; /* peers that will depart */
+    char *merge_slots; /* shared memory, from the first merge that needs it; posts say where */
+    int visitors;      /* peers that will depart */
     rdp_link link;
     struct rdp_uses {
         rdp_use posts[RDP_POSTS], slots[RDP_SLOTS];

@@ -23,6 +23,8 @@ static void destroy(rdp_ring *ring)
     }
     if (ring->neighbours)
         rdp_ring_drop_long_slots(ring);
+    if (ring->merge_slots)
+        rdp_shared_release(ring->merge_slots);
     rdp_shared_release(ring->own);
     free(ring->neighbours);
     free(ring);

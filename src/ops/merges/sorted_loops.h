@@ -35,31 +35,35 @@ RDP_INLINE bool rdp_at_most(bool is_signed, uint64_t a, uint64_t b)
     return is_signed ? (int64_t)a <= (int64_t)b : a <= b;
 }
 
-/* A double that is absent is -0, which changes no other. */
-RDP_INLINE uint64_t rdp_add_present(rdp_sorted_kind kind, uint64_t a, size_t has_a, uint64_t b,
-                                    size_t has_b)
+RDP_INLINE uint64_t rdp_add_values(rdp_sorted_kind kind, const rdp_word *a, const rdp_word *b)
 {
-    if (kind == RDP_SUM_OF_INTEGERS)
-        return (a & -has_a) + (b & -has_b);
     union {
         uint64_t bits;
         double number;
-    } first = {has_a ? a : b}, second = {has_a & has_b ? b : UINT64_C(1) << 63};
-    __asm__("" : "+r"(first.bits), "+r"(second.bits)); /* or a compiler makes branches of this */
+    } first = {*a}, second = {*b};
+    if (kind == RDP_SUM_OF_INTEGERS)
+        return first.bits + second.bits;
     first.number += second.number;
     return first.bits;
 }
 
 RDP_INLINE void rdp_sorted_step(rdp_sorted_kind kind, bool is_signed, rdp_cursor *at)
 {
+    /* Entries that add nothing: for doubles that takes -0. */
+    static const rdp_word absent[2][2] = {{0, 0}, {0, UINT64_C(1) << 63}};
     size_t words = rdp_entry_words(kind);
     uint64_t a = at->a[0], b = at->b[0];
     size_t has_a = rdp_at_most(is_signed, a, b), has_b = rdp_at_most(is_signed, b, a);
-    uint64_t least = kind == RDP_INTERSECTION || has_a ? a : b;
-    __asm__("" : "+r"(has_a), "+r"(has_b));
-    if (words == 2)
-        at->out[1] = rdp_add_present(kind, at->a[1], has_a, at->b[1], has_b);
-    at->out[0] = least;
+    __asm__("" : "+r"(has_a), "+r"(has_b)); /* or a compiler makes branches of them */
+    if (words == 2) {
+        const rdp_word *first = has_a ? at->a : at->b;
+        const rdp_word *second = has_a & has_b ? at->b : absent[kind == RDP_SUM_OF_DOUBLES];
+        __asm__("" : "+r"(first), "+r"(second));
+        at->out[1] = rdp_add_values(kind, first + 1, second + 1);
+        at->out[0] = *first;
+    } else {
+        at->out[0] = kind == RDP_INTERSECTION || has_a ? a : b;
+    }
     at->out += kind == RDP_INTERSECTION ? has_a & has_b : words;
     at->a += has_a * words;
     at->b += has_b * words;
