@@ -128,6 +128,7 @@ TEST(memory_may_run_out_anywhere)
         for (int victim = 0; victim < 3; victim++) {
             int root = victim == path % 3 ? 2 : -1;
             starve(joined, victim ? LONG : 10 * LONG, 4, root, victim, comm);
+            starve(joined, 3, 4, root, victim, comm);
             starve(sets, victim == 1 ? 9 : LONG / 3, 1, root, victim, comm);
         }
         MPI_Comm_free(&comm);

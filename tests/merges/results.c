@@ -137,6 +137,32 @@ TEST(sets_and_sparse_sums_match_a_dense_reference)
     }
 }
 
+/* A call like the one before takes a shorter way, which it leaves when a value is long. */
+TEST(repeated_calls_change_their_sizes)
+{
+    enum { MOST = 3000 };
+    static _Alignas(max_align_t) char own[MOST];
+    char *all = malloc((size_t)world_size * MOST);
+    uint64_t seed = 4;
+    for (int kind = 0; kind < 3; kind++) {
+        redop_op *op;
+        EXPECT_OK(redop_create_merge(concatenate, NULL, NULL, kind == 1 ? REDOP_PURE : 0, &op));
+        for (int round = 0; round < 150; round++) {
+            size_t total = 0, size = 0, limit = (size_t[]){2, 30, 90, 1100, MOST}[below(&seed, 5)];
+            for (int rank = 0; rank < world_size; rank++) {
+                size_t length = below(&seed, limit);
+                memset(all + total, round + rank, length);
+                size = rank == world_rank ? length : size;
+                total += length;
+            }
+            expect_merged(memset(own, round + world_rank, size), size, op,
+                          kind == 2 ? world_size / 2 : -1, MPI_COMM_WORLD, all, total);
+        }
+        redop_free(&op);
+    }
+    free(all);
+}
+
 TEST(a_lone_minus_zero_keeps_its_sign)
 {
     redop_sparse_double own[] = {{world_rank, -0.0}, {99, -0.0}}, expected[100];

@@ -1,48 +1,14 @@
 /* Values of any size on a node, in one post for each step. A post lists its runs. Short ones are in
  * it, and longer ones are read where they lie in shared memory. */
-#include "coll/merge/merger.h"
+#include "coll/merge/parcel.h"
 
 enum { ALIGNMENT = _Alignof(max_align_t), LINE = 64, FETCHED_AHEAD_BYTES = 128 << 10 };
 
-struct listing {
-    uint64_t extent; /* its bytes, above its first range of keys */
-    uint64_t where;  /* a place, or if below a slot's size, an offset in the parcel */
-};
-
-/* Beside the stamp, or else in a short slot. The enclosed runs follow. */
-struct parcel {
-    rdp_merge_header header;
-    struct listing runs[];
-};
-
-_Static_assert(sizeof(struct parcel) % ALIGNMENT == 0 && sizeof(struct listing) % ALIGNMENT == 0,
-               "enclosed runs are aligned");
-_Static_assert(sizeof(struct parcel) + RDP_MAX_FAN * sizeof(struct listing) <= RDP_SHORT_SLOT_BYTES,
-               "a slot holds every listing");
-
-enum { IN_A_SLOT = RDP_LENT, MERGE_SLOT_BYTES = 128 << 10 };
-
-enum { RANGE_BITS = 16 };
-
-static size_t size_of(const struct listing *run)
-{
-    return run->extent >> RANGE_BITS;
-}
-
-static bool is_enclosed(const struct listing *run)
-{
-    return run->where < RDP_SHORT_SLOT_BYTES;
-}
+enum { MERGE_SLOT_BYTES = 128 << 10 };
 
 static size_t round_up(size_t bytes, size_t unit)
 {
     return (bytes + unit - 1) & -unit;
-}
-
-static struct parcel *parcel_of(const rdp_ring *ring, int place, uint32_t round, bool in_a_slot)
-{
-    return (struct parcel *)(in_a_slot ? rdp_ring_data(ring, place, 0, round, RDP_SHORT_SLOT_BYTES)
-                                       : rdp_ring_post(ring, place, 0, round)->data);
 }
 
 static rdp_bytes open_post(rdp_merger *merger, const rdp_step *step, int index)
@@ -59,27 +25,30 @@ static rdp_bytes open_post(rdp_merger *merger, const rdp_step *step, int index)
     merger->arrived_long_bytes = 0;
     if (engine->is_lost)
         return nothing;
-    const struct parcel *parcel = parcel_of(engine->ring, from->peer, round, flags & IN_A_SLOT);
+    const rdp_parcel *parcel =
+        rdp_parcel_of(engine->ring, from->peer, round, flags & RDP_IN_A_SLOT);
     __builtin_prefetch((const char *)parcel + LINE);
     rdp_merge_hear(merger, &parcel->header, (unsigned)flags);
-    const struct listing *run = parcel->runs, *end = run + parcel->header.run_count;
+    const rdp_listing *run = parcel->runs, *end = run + parcel->header.run_count;
     while (run < end && (uint16_t)run->extent != from->first)
         run++;
     if (run == end || rdp_merge_damage(merger))
         return nothing;
-    const char *bytes = is_enclosed(run) ? (const char *)parcel + run->where
-                                         : rdp_peer_map(engine->ring->neighbours[from->peer].peer,
-                                                        run->where, size_of(run));
+    const char *bytes = rdp_is_enclosed(run)
+                            ? (const char *)parcel + run->where
+                            : rdp_peer_map(engine->ring->neighbours[from->peer].peer, run->where,
+                                           rdp_listed_size(run));
     if (!bytes) {
         rdp_merge_note(merger, RDP_FAIL(REDOP_ERR_NO_MEMORY,
                                         "no address space to map another rank's value of %zu bytes",
-                                        size_of(run)));
+                                        rdp_listed_size(run)));
         return nothing;
     }
     /* A merge's loads wait for each other, so each would pay for its own miss. */
-    for (size_t i = 0; step->combines && i < size_of(run) && i < FETCHED_AHEAD_BYTES; i += LINE)
+    for (size_t i = 0; step->combines && i < rdp_listed_size(run) && i < FETCHED_AHEAD_BYTES;
+         i += LINE)
         __builtin_prefetch(bytes + i);
-    return (rdp_bytes){bytes, size_of(run)};
+    return (rdp_bytes){bytes, rdp_listed_size(run)};
 }
 
 static void close_posts(rdp_merger *merger, const rdp_step *step)
@@ -140,7 +109,7 @@ struct packing {
     size_t parcel_bytes, block_bytes;
     bool lends;
     const char *sources[RDP_MAX_FAN];
-    struct listing runs[RDP_MAX_FAN]; /* `where` is 0 for those that go in the block */
+    rdp_listing runs[RDP_MAX_FAN]; /* `where` is 0 for those that go in the block */
 };
 
 static void plan_packing(const rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs,
@@ -153,33 +122,34 @@ static void plan_packing(const rdp_merger *merger, const rdp_step *step, const r
             continue;
         packing->sources[packing->count] = runs[i].bytes;
         packing->runs[packing->count++] =
-            (struct listing){runs[i].size << RANGE_BITS | to->first, 0};
+            (rdp_listing){runs[i].size << RDP_RANGE_BITS | to->first, 0};
     }
-    packing->parcel_bytes = sizeof(struct parcel) + (size_t)packing->count * sizeof(struct listing);
+    packing->parcel_bytes = sizeof(rdp_parcel) + (size_t)packing->count * sizeof(rdp_listing);
     packing->block_bytes = 0;
     packing->lends = false;
     for (int i = 0; i < packing->count; i++) {
-        struct listing *run = &packing->runs[i];
-        if (packing->parcel_bytes + size_of(run) <= RDP_SHORT_SLOT_BYTES) {
+        rdp_listing *run = &packing->runs[i];
+        if (packing->parcel_bytes + rdp_listed_size(run) <= RDP_SHORT_SLOT_BYTES) {
             run->where = packing->parcel_bytes;
-            packing->parcel_bytes += round_up(size_of(run), ALIGNMENT);
+            packing->parcel_bytes += round_up(rdp_listed_size(run), ALIGNMENT);
             continue;
         }
-        run->where = place_as_it_is(merger, (rdp_bytes){packing->sources[i], size_of(run)});
+        run->where = place_as_it_is(merger, (rdp_bytes){packing->sources[i], rdp_listed_size(run)});
         packing->lends = packing->lends || run->where;
-        packing->block_bytes += run->where ? 0 : round_up(size_of(run), LINE);
+        packing->block_bytes += run->where ? 0 : round_up(rdp_listed_size(run), LINE);
     }
 }
 
 static void fill_block(rdp_merger *merger, struct packing *packing, char *block)
 {
     for (int i = 0; i < packing->count; i++) {
-        struct listing *run = &packing->runs[i];
+        rdp_listing *run = &packing->runs[i];
         if (run->where)
             continue;
-        rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i], size_of(run));
-        run->where = rdp_place_of(block, size_of(run));
-        block += round_up(size_of(run), LINE);
+        rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i],
+                      rdp_listed_size(run));
+        run->where = rdp_place_of(block, rdp_listed_size(run));
+        block += round_up(rdp_listed_size(run), LINE);
     }
 }
 
@@ -215,18 +185,18 @@ static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs
     else if (packing.block_bytes)
         fill_block(merger, &packing, borrowed ? loan->block : block);
 
-    struct parcel *parcel = parcel_of(ring, ring->place, round, in_a_slot);
+    rdp_parcel *parcel = rdp_parcel_of(ring, ring->place, round, in_a_slot);
     for (int i = 0; i < packing.count; i++) {
-        const struct listing *run = &packing.runs[i];
-        if (is_enclosed(run))
-            rdp_copy_bytes((char *)parcel + run->where, packing.sources[i], size_of(run));
+        const rdp_listing *run = &packing.runs[i];
+        if (rdp_is_enclosed(run))
+            rdp_copy_bytes((char *)parcel + run->where, packing.sources[i], rdp_listed_size(run));
     }
     /* A reader polls the line that these are in, so they come last. */
     for (int i = 0; i < packing.count; i++)
         parcel->runs[i] = packing.runs[i];
     parcel->header = merger->header;
     parcel->header.run_count = (uint16_t)packing.count;
-    rdp_ring_publish(ring, 0, round, rdp_merge_damage(merger) | (in_a_slot ? IN_A_SLOT : 0));
+    rdp_ring_publish(ring, 0, round, rdp_merge_damage(merger) | (in_a_slot ? RDP_IN_A_SLOT : 0));
     rdp_ring_note_readers(ring, 0, round, slots, false, step->sends, step->send_count);
     if (loan)
         rdp_use_note(&loan->use, ring->call, round, false, step->sends, step->send_count);

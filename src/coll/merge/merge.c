@@ -1,4 +1,5 @@
 #include "coll/merge/merge.h"
+#include "coll/merge/short.h"
 #include "coll/merge/survey.h"
 #include "coll/merge/walk.h"
 
@@ -76,11 +77,23 @@ static void merge_keyed(rdp_merger *merger, int root, bool keeps)
         rdp_merge_note(merger, rdp_keys_check(rdp_merge_caller(merger), &merger->op->keys,
                                               merger->input.bytes, 0, merger->input.size));
     }
-    rdp_merge_walk_whole(merger, RDP_EVERYONE);
+    rdp_merge_walk_whole(merger, RDP_EVERYONE, 0);
     if (merger->header.long_bytes && !(rdp_merge_damage(merger) & RDP_MISMATCHED))
         merge_by_ranges(merger, root, keeps);
     else if (keeps)
         keep_whole(merger);
+}
+
+/* The size and count stand for the rest of what the ranks' ops must have in common. */
+static rdp_shape shape_of(const rdp_call *call)
+{
+    const redop_op *op = call->op;
+    return (rdp_shape){call->collective,
+                       call->root,
+                       op->commutes,
+                       op->keys.entry_size,
+                       op->keys.bias | op->is_pure,
+                       NULL};
 }
 
 /* Field by field, since the loans are large and seldom used. */
@@ -88,12 +101,7 @@ static void open_merger(rdp_merger *merger, rdp_team *team, const rdp_call *call
 {
     const redop_op *op = call->op;
     rdp_job *job = &merger->job;
-    job->shape = (rdp_shape){call->collective,
-                             call->root,
-                             op->commutes,
-                             op->keys.entry_size,
-                             op->keys.bias | op->is_pure,
-                             NULL};
+    job->shape = shape_of(call);
     job->inputs = job->shape.size ? (size_t)call->count / job->shape.size : 0;
     rdp_combiner_open(&job->combiner, op, MPI_BYTE, &(rdp_element){0}, 1);
     merger->engine = rdp_engine_of(team);
@@ -108,11 +116,7 @@ static void open_merger(rdp_merger *merger, rdp_team *team, const rdp_call *call
         *(*roles[i] = &merger->buffers[i]) = (redop_output){0};
     merger->round = merger->walks = merger->loan_count = 0;
     merger->stream_count = 0;
-    for (rdp_patience patience = {0, 0};
-         atomic_load_explicit(&team->pending, memory_order_acquire) > 0;)
-        rdp_idle(&patience, true);
     job->signature = rdp_signature(&job->shape, 0, 0);
-    rdp_engine_begin(team, job->signature);
     rdp_engine_take(merger->engine, job);
 }
 
@@ -132,7 +136,8 @@ static int close_merger(rdp_merger *merger, bool keeps, redop_output *result)
     return rdp_combiner_close(combiner, rdp_merge_caller(merger), keeps);
 }
 
-int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
+static __attribute__((noinline)) int finish(rdp_team *team, const rdp_call *call,
+                                            rdp_head_start start, redop_output *result)
 {
     rdp_merger merger;
     open_merger(&merger, team, call);
@@ -144,13 +149,15 @@ int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
         rdp_merge_append(&merger, &aligned, merger.input);
         merger.input = aligned.bytes ? rdp_output_bytes(&aligned) : merger.input;
     }
-    merger.value = merger.input;
+    *merger.own = *result;
+    merger.value = result->bytes ? rdp_output_bytes(result) : merger.input;
+    rdp_merge_note(&merger, start.status);
     bool keeps = rdp_merge_has_result(call, team->rank);
     int root = call->collective == RDP_REDUCEV ? call->root : RDP_EVERYONE;
     if (entry_size) {
         merge_keyed(&merger, root, keeps);
     } else {
-        rdp_merge_walk_whole(&merger, root);
+        rdp_merge_walk_whole(&merger, root, start.half_steps);
         if (keeps)
             keep_whole(&merger);
     }
@@ -160,4 +167,22 @@ int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
     if (merger.job.combiner.status == REDOP_ERR_MPI)
         PMPI_Comm_call_errhandler(call->comm, MPI_ERR_OTHER);
     return close_merger(&merger, keeps, result);
+}
+
+int rdp_merge(rdp_team *team, const rdp_call *call, redop_output *result)
+{
+    for (rdp_patience patience = {0, 0};
+         atomic_load_explicit(&team->pending, memory_order_acquire) > 0;)
+        rdp_idle(&patience, true);
+    rdp_shape shape = shape_of(call);
+    uint64_t signature = rdp_signature(&shape, 0, 0);
+    rdp_engine_begin(team, signature);
+    rdp_head_start start = {0, REDOP_SUCCESS};
+    *result = (redop_output){0};
+    if (!rdp_short_merge(team, call, signature, result, &start))
+        return finish(team, call, start, result);
+    rdp_ring_end(team->ring);
+    if (!rdp_merge_has_result(call, team->rank))
+        rdp_output_free(result);
+    return REDOP_SUCCESS;
 }

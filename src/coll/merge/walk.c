@@ -195,13 +195,12 @@ static bool completes(const rdp_plan *plan, const rdp_turn *turn, int index)
            !rdp_turn_step(turn, index + 1, &later);
 }
 
-/* Inlined, its operands stay in registers, which a short merge's time shows. */
-__attribute__((flatten)) static void take_step(rdp_merger *merger,
-                                               const struct rdp_walked_step *walked, bool is_result)
+static void take_step(rdp_merger *merger, const struct rdp_walked_step *walked, bool receives,
+                      bool is_result)
 {
     struct walker walker = {merger, walked->by_messages ? &rdp_by_messages : &rdp_by_ring,
                             &walked->step, walked->member};
-    if (walked->step.receive_count > 0)
+    if (receives && walked->step.receive_count > 0)
         receive(&walker, is_result);
     if (walked->step.send_count > 0)
         send(&walker);
@@ -234,7 +233,7 @@ static void walk(rdp_merger *merger, const rdp_plan *plan, size_t ranges, int ro
         for (int index = 0; rdp_turn_step(&turn, index, &walked.step); index++) {
             if (known && known->step_count++ < RDP_KNOWN_STEPS)
                 known->steps[known->step_count - 1] = walked;
-            take_step(merger, &walked,
+            take_step(merger, &walked, true,
                       merger->splitters && step->receive_count > 0 && !step->combines &&
                           completes(plan, &turn, index));
         }
@@ -254,15 +253,15 @@ void rdp_merge_walk_ranges(rdp_merger *merger, const rdp_plan *plan, size_t rang
     walk(merger, plan, ranges, root, NULL);
 }
 
-void rdp_merge_walk_whole(rdp_merger *merger, int root)
+void rdp_merge_walk_whole(rdp_merger *merger, int root, int half_steps)
 {
     rdp_known_walk *known = &merger->engine->walk;
     uint64_t serial = merger->engine->team->serial;
     if (known->signature == merger->job.signature && known->team_serial == serial) {
         merger->first = 0;
         merger->end = 1;
-        for (int i = 0; i < known->step_count; i++)
-            take_step(merger, &known->steps[i], false);
+        for (int i = half_steps / 2; i < known->step_count; i++)
+            take_step(merger, &known->steps[i], 2 * i >= half_steps, false);
         end_walk(merger, known->rounds);
         return;
     }

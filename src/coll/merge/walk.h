@@ -5,8 +5,8 @@
 #include "coll/merge/merger.h"
 #include "coll/plan/merge_plan.h"
 
-/* root is a rank, or RDP_EVERYONE. */
-void rdp_merge_walk_whole(rdp_merger *merger, int root);
+/* root is a rank, or RDP_EVERYONE. So many halves of the known walk's steps have been taken. */
+void rdp_merge_walk_whole(rdp_merger *merger, int root, int half_steps);
 
 void rdp_merge_plan(const rdp_merger *merger, rdp_merge_way way, int root, rdp_plan *plan);
 
