@@ -3,12 +3,12 @@
 #include "devices/device.h"
 #include "measuring/buffers.h"
 #include "reports/output.h"
+#include "reports/progress.h"
 #include "support/failure.h"
 #include "support/util.h"
 #include "tuner/tuner.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -25,18 +25,11 @@ static int launched_rank(void)
     return -1;
 }
 
-/* On a terminal the line is wiped again before anything else is printed. */
 static bool measure_with_progress(report *run, size_results *out)
 {
-    const options *chosen = run->chosen;
-    size_t bytes = chosen->sizes[run->finished];
-    bool terminal = world_rank == 0 && isatty(STDERR_FILENO);
-    if (terminal || (world_rank == 0 && chosen->progress))
-        fprintf(stderr, "redop-bench: size %zu of %zu, %s%s", run->finished + 1, chosen->size_count,
-                describe_size(bytes).text, terminal ? "\r" : "\n");
-    bool measured = measure_size(run->all, run->here, bytes, out);
-    if (terminal)
-        fputs("\033[K", stderr);
+    show_progress(run);
+    bool measured = measure_size(run->all, run->here, run->chosen->sizes[run->finished], out);
+    wipe_progress(run);
     return measured;
 }
 
@@ -52,35 +45,59 @@ static bool measure_all(report *run, char **argv)
         if (reporting)
             report_size(run);
     }
+    run->is_last = run->is_last || run->finished < run->chosen->size_count;
     if (reporting)
         end_report(run);
     return all_well();
 }
 
+/* The options for one of the listed collectives. */
+static bool narrow(const options *listed, size_t index, options *chosen, lineup *all)
+{
+    *chosen = *listed;
+    chosen->collective = listed->listed[index];
+    return choose_lineup(chosen, all);
+}
+
 /* A step that fails has said why, and all_well spreads the news. */
-static bool run_benchmark(const options *chosen, lineup *all, char **argv)
+static bool measure_collective(report *run, char **argv)
+{
+    open_data(run->chosen);
+    bool finished = all_well() && open_lineup(run->all) && open_buffers(run->all, run->here) &&
+                    measure_all(run, argv);
+    close_buffers(run->all);
+    close_lineup(run->all);
+    close_data();
+    return finished && all_well();
+}
+
+static bool run_benchmark(const options *listed, options *chosen, lineup *all, char **argv)
 {
     machine here;
     survey_machine(&here);
     report run = {.chosen = chosen, .all = all, .here = &here};
-    if (open_device(chosen->device, run.device, sizeof run.device))
-        open_data(chosen);
-    bool finished =
-        all_well() && open_lineup(all) && open_buffers(all, &here) && measure_all(&run, argv);
-    close_buffers(all);
-    close_lineup(all);
-    close_data();
+    if (open_device(listed->device, run.device, sizeof run.device) && listed->other_build)
+        load_other_library(listed->other_build);
+    bool finished = all_well();
+    for (size_t i = 0; i < listed->listed_count && finished; i++) {
+        run.is_first = i == 0;
+        run.is_last = i + 1 == listed->listed_count;
+        run.finished = 0;
+        finished = narrow(listed, i, chosen, all) && fit_options_to_world(chosen) &&
+                   measure_collective(&run, argv);
+    }
     close_device();
     MPI_Comm_free(&here.node);
-    return finished && all_well();
+    return all_well() && finished;
 }
 
 int main(int argc, char **argv)
 {
-    static options chosen;
+    static options chosen, one;
     static lineup all;
-    bool understood = parse_options(argc, argv, &chosen) &&
-                      (chosen.request != RUN || choose_lineup(&chosen, &all));
+    bool understood = parse_options(argc, argv, &chosen);
+    for (size_t i = 0; understood && chosen.request == RUN && i < chosen.listed_count; i++)
+        understood = narrow(&chosen, i, &one, &all);
     if (understood && chosen.request != RUN && chosen.request != TUNE) {
         if (launched_rank() > 0 || print_about(chosen.request))
             return EXIT_SUCCESS;
@@ -96,11 +113,12 @@ int main(int argc, char **argv)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-    understood = understood && fit_options_to_world(&chosen);
+    one = chosen;
+    understood = understood && fit_options_to_world(&one);
     int status = EXIT_USAGE;
     if (all_well() && understood) {
         bool done =
-            chosen.request == TUNE ? run_tuner(&chosen) : run_benchmark(&chosen, &all, argv);
+            chosen.request == TUNE ? run_tuner(&one) : run_benchmark(&chosen, &one, &all, argv);
         status = done ? EXIT_SUCCESS : EXIT_FAILURE;
     }
     MPI_Finalize();

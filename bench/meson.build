@@ -23,7 +23,8 @@ bench_sources = files(
   'variants/mpi_calls.c', 'variants/redop_calls.c', 'variants/variants.c',
   'measuring/buffers.c', 'measuring/data.c', 'measuring/measure.c', 'measuring/statistics.c',
   'measuring/entries.c', 'measuring/terms.c',
-  'reports/csv.c', 'reports/fields.c', 'reports/output.c', 'reports/report.c', 'reports/table.c',
+  'reports/csv.c', 'reports/doubts.c', 'reports/fields.c', 'reports/output.c', 'reports/progress.c',
+  'reports/report.c', 'reports/summary.c', 'reports/table.c',
   'tuner/candidates.c', 'tuner/job.c', 'tuner/race.c', 'tuner/rule_file.c', 'tuner/tuner.c',
   'about.c', 'main.c',
 )
@@ -60,8 +61,19 @@ if mic_found
   )
 endif
 
-install_data('tools/redop-plot', 'tools/redop-sweep', install_dir: get_option('bindir'),
-             install_mode: 'rwxr-xr-x')
+# One file, which can be copied to a machine that has only Python and matplotlib.
+redop_plot = custom_target(output: 'redop-plot',
+  command: [find_program('python3'), '-m', 'zipapp', meson.current_source_dir() / 'plot',
+            '--python', '/usr/bin/env python3', '--output', '@OUTPUT@'],
+  depend_files: files('plot/__main__.py', 'plot/redop_plot/__init__.py', 'plot/redop_plot/command.py',
+                      'plot/redop_plot/figures.py', 'plot/redop_plot/painter.py',
+                      'plot/redop_plot/panels.py', 'plot/redop_plot/reading.py',
+                      'plot/redop_plot/results.py', 'plot/redop_plot/summary.py'),
+  install: true,
+  install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x',
+)
+install_data('tools/redop-sweep', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 install_man('redop-bench.1')
 
 subdir('cxx')

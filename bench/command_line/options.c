@@ -35,6 +35,7 @@ enum {
     OPT_BUFFERS,
     OPT_MODE,
     OPT_FORMAT,
+    OPT_SUMMARY,
     OPT_PROGRESS,
     OPT_TUNE,
     OPT_CHECK_TUNING,
@@ -46,7 +47,8 @@ static const struct {
     int key;
     const char *name, *value, *help;
 } flags[] = {
-    {OPT_COLLECTIVE, "collective", "NAME", "reduce*, or another of the collectives below"},
+    {OPT_COLLECTIVE, "collective", "LIST",
+     "some of those below; reduce*, and in a summary allreduce*"},
     {OPT_OP, "op", "NAME", "sum*, or another of the ops below"},
     {OPT_TYPE, "type", "NAME", "one of the op's types; its first*"},
     {OPT_VARIANTS, "variants", "LIST", "some of the variants below, or all"},
@@ -63,8 +65,9 @@ static const struct {
     {OPT_TIME, "time", "SECONDS", "the budget for each size, without -i; 0.75*"},
     {OPT_BUFFERS, "buffers", "USE", "hot*, rotate (past the cache), fresh (rewritten)"},
     {OPT_MODE, "mode", "MODE", "latency* (one call), throughput (back to back)"},
-    {OPT_FORMAT, "format", "FORMAT", "table, csv, json; by FILE's ending*"},
+    {OPT_FORMAT, "format", "FORMAT", "every size, as table, csv or json; by FILE's ending*"},
     {'o', "output", "FILE", "write the results there, and the table to stdout"},
+    {OPT_SUMMARY, "summary", NULL, "print one screen, as without --format and -o"},
     {OPT_PROGRESS, "progress", NULL, "show progress on stderr even if it is no terminal"},
     {OPT_TUNE, "tune", NULL, "measure redop's choices, and write a tuning file to -o"},
     {OPT_CHECK_TUNING, "check-tuning", "FILE", "compare a tuning file with every forced choice"},
@@ -76,8 +79,8 @@ static const struct {
 /* What cannot be read until the whole command line has been seen. */
 typedef struct {
     const char *op, *type, *sizes; /* the last two may be NULL */
-    int sizes_key, collective, root, format;
-    bool tunes;
+    int sizes_key, root, format;
+    bool tunes, summarises, names_output;
     int untunable_key; /* of an option that means nothing to the tuner, or 0 */
 } deferred;
 
@@ -119,12 +122,24 @@ static int read_choice(int key, const char *const *names, bool *ok)
     return 0;
 }
 
-static int read_collective(bool *ok)
+static bool read_collectives(options *chosen)
 {
     const char *names[MAX_COLLECTIVES] = {0};
     for (size_t i = 0; collectives[i].name; i++)
         names[i] = collectives[i].name;
-    return read_choice(OPT_COLLECTIVE, names, ok);
+    char *list = strdup(optarg), *rest = list;
+    bool ok = list || fail("out of memory");
+    unsigned seen = 0;
+    chosen->listed_count = 0;
+    while (ok && (optarg = strsep(&rest, ","))) {
+        optarg += strspn(optarg, " ");
+        int index = read_choice(OPT_COLLECTIVE, names, &ok);
+        if (!(seen >> index & 1))
+            chosen->listed[chosen->listed_count++] = collectives[index];
+        seen |= 1U << index;
+    }
+    free(list);
+    return ok;
 }
 
 static long read_number(int key, long least, long most, bool *ok)
@@ -231,7 +246,7 @@ static bool read_flag(int key, options *chosen, deferred *later)
     bool ok = true;
     switch (key) {
     case OPT_COLLECTIVE:
-        later->collective = read_collective(&ok);
+        ok = read_collectives(chosen);
         break;
     case OPT_OP:
         later->op = optarg;
@@ -285,6 +300,10 @@ static bool read_flag(int key, options *chosen, deferred *later)
         break;
     case 'o':
         chosen->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        later->names_output = true;
+        break;
+    case OPT_SUMMARY:
+        later->summarises = true;
         break;
     case OPT_PROGRESS:
         chosen->progress = true;
@@ -341,14 +360,10 @@ static bool read_flags(int argc, char **argv, options *chosen, deferred *later)
     return optind == argc || fail("unexpected argument \"%s\"; see --help", argv[optind]);
 }
 
-static bool settle_collective(options *chosen, const deferred *later)
+static bool settle_collective(const options *chosen, const deferred *later, collective *call)
 {
-    bool is_special = !is_elementwise(chosen->operation);
-    collective *call = &chosen->collective;
-    *call = collectives[later->collective != UNSET ? later->collective
-                        : is_special               ? ALLREDUCE
-                                                   : REDUCE];
-    if (is_special && (call->kind != ALLREDUCE || call->form != BLOCKING || chosen->in_place))
+    if (!is_elementwise(chosen->operation) &&
+        (call->kind != ALLREDUCE || call->form != BLOCKING || chosen->in_place))
         return fail("--op %s is an allreduce that blocks: leave out --collective and --in-place",
                     later->op);
     if (later->root != UNSET && call->kind != REDUCE)
@@ -364,12 +379,36 @@ static bool settle_collective(options *chosen, const deferred *later)
     return true;
 }
 
-static bool settle_format(options *chosen, int format)
+static bool settle_collectives(options *chosen, const deferred *later)
 {
+    if (chosen->listed_count == 0) {
+        bool is_ordinary = is_elementwise(chosen->operation);
+        bool has_one_run = chosen->output && chosen->format == JSON;
+        if (is_ordinary)
+            chosen->listed[chosen->listed_count++] = collectives[REDUCE];
+        if (!is_ordinary || (chosen->shown == SUMMARY && later->root == UNSET && !has_one_run))
+            chosen->listed[chosen->listed_count++] = collectives[ALLREDUCE];
+    }
+    if (chosen->listed_count > 1 && chosen->format == JSON)
+        return fail("a JSON file holds one collective: name one, or use CSV");
+    for (size_t i = 0; i < chosen->listed_count; i++)
+        if (!settle_collective(chosen, later, &chosen->listed[i]))
+            return false;
+    chosen->collective = chosen->listed[0];
+    return true;
+}
+
+static bool settle_format(options *chosen, const deferred *later)
+{
+    int format = later->format;
+    if (later->summarises && format != UNSET && !chosen->output)
+        return fail("--summary and --format both want the standard output: give -o FILE");
+    bool summarises = later->summarises || (format == UNSET && !later->names_output);
     const char *ending = chosen->output ? strrchr(chosen->output, '.') : NULL;
     if (format == UNSET && ending)
         format = find_name(ending + 1, format_names);
     chosen->format = format == UNSET ? TABLE : format;
+    chosen->shown = summarises ? SUMMARY : chosen->output ? TABLE : chosen->format;
 #ifndef HAVE_JANSSON
     if (chosen->format == JSON)
         return fail("this build writes no JSON: use --format csv, or rebuild with Jansson");
@@ -381,7 +420,9 @@ static bool settle_tuner(options *chosen, const deferred *later)
 {
     const char *name = flag_name(later->tunes ? OPT_TUNE : OPT_CHECK_TUNING);
     chosen->request = TUNE;
-    chosen->default_collective = later->collective == UNSET;
+    chosen->default_collective = chosen->listed_count == 0;
+    if (chosen->listed_count > 1)
+        return fail("--%s takes one collective, or else all", name);
     if (later->untunable_key)
         return fail("--%s does not go with --%s", flag_name(later->untunable_key), name);
     if (chosen->checked_tuning && (later->tunes || chosen->output))
@@ -390,17 +431,17 @@ static bool settle_tuner(options *chosen, const deferred *later)
         return fail("--check-tuning needs a file's name");
     if (chosen->buffers == ROTATE)
         return fail("--%s takes --buffers hot or fresh", name);
-    if (!chosen->default_collective && (collectives[later->collective].form != BLOCKING ||
-                                        collectives[later->collective].kind == REDUCE_LOCAL))
+    if (!chosen->default_collective &&
+        (chosen->listed[0].form != BLOCKING || chosen->listed[0].kind == REDUCE_LOCAL))
         return fail("--%s times blocking calls between ranks, which %s is not", name,
-                    collectives[later->collective].name);
+                    chosen->listed[0].name);
     return true;
 }
 
 bool parse_options(int argc, char **argv, options *chosen)
 {
     *chosen = (options){.warmup = UNSET, .seconds = 0.75};
-    deferred later = {.op = "sum", .collective = UNSET, .root = UNSET, .format = UNSET};
+    deferred later = {.op = "sum", .root = UNSET, .format = UNSET};
     if (!read_flags(argc, argv, chosen, &later))
         return false;
     if (chosen->request != RUN)
@@ -408,8 +449,8 @@ bool parse_options(int argc, char **argv, options *chosen)
     if ((later.tunes || chosen->checked_tuning) && !settle_tuner(chosen, &later))
         return false;
     chosen->operation = find_operation(later.op, later.type);
-    if (!chosen->operation || !settle_collective(chosen, &later) ||
-        (chosen->request == RUN && !settle_format(chosen, later.format)))
+    if (!chosen->operation || (chosen->request == RUN && !settle_format(chosen, &later)) ||
+        !settle_collectives(chosen, &later))
         return false;
     chosen->default_sizes = !later.sizes;
     if (!later.sizes)

@@ -10,13 +10,15 @@ enum { MAX_SIZES = 1024, MAX_ITERATIONS = 10000000 };
 typedef enum { RUN, TUNE, SHOW_HELP, SHOW_VERSION, SHOW_INFO } request;
 typedef enum { HOT, ROTATE, FRESH } buffer_use;
 typedef enum { LATENCY, THROUGHPUT } timing_mode;
-typedef enum { TABLE, CSV, JSON } output_format;
+typedef enum { TABLE, CSV, JSON, SUMMARY } output_format;
 
 extern const char *const buffer_names[], *const mode_names[], *const device_names[];
 
 typedef struct {
     request request;
-    collective collective;
+    collective collective; /* the one that is being measured, of those that follow */
+    collective listed[MAX_COLLECTIVES];
+    size_t listed_count;
     const operation *operation;
     const char *variants, *baseline; /* NULL for the defaults */
     const char *other_build;         /* the path of a libredop.so, or NULL */
@@ -30,8 +32,8 @@ typedef struct {
     long iterations; /* 0: as many as the time allows */
     long warmup;     /* negative: likewise */
     double seconds;
-    output_format format;
-    const char *output; /* NULL for stdout */
+    const char *output;          /* a file, or NULL */
+    output_format format, shown; /* of that, and of the standard output */
     bool progress;
     const char *checked_tuning; /* the file that TUNE checks, or NULL if it makes one */
 } options;

@@ -99,6 +99,8 @@ void close_buffers(lineup *all)
     for (contender *self = all->members; self < all->members + all->count; self++)
         release(self->variant->scratch, self->scratch_send, self->scratch_recv);
     host_memory.release((void *)evictor);
+    evictor = NULL;
+    arena_count = 0;
 }
 
 bool fit_buffers(const lineup *all, size_t count)

@@ -61,6 +61,8 @@ void close_data(void)
     free(whole.mine);
     for (int i = 0; i < MAX_FIELDS; i++)
         free(fields[i].mine);
+    whole = (pattern){0};
+    memset(fields, 0, sizeof fields);
 }
 
 static bool copies(const contender *self)

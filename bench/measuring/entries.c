@@ -58,17 +58,17 @@ static size_t reduce_by_sorting(size_t first, size_t end, size_t shift,
 
 void check_entries(const contender *self, size_t count, size_t shift)
 {
-    size_t size = self->chosen->operation->size, offset = 0;
+    size_t size = self->chosen->operation->size, offset = 0, compared = 0;
     redop_sparse_double *expected = calloc(2 * (size_t)world_size, sizeof *expected);
     bool is_right = expected || fail("out of memory");
     for (size_t first = 0; expected && first < count && is_right; first += 2) {
         size_t length = reduce_by_sorting(first, smaller(first + 2, count), shift, expected);
-        for (size_t i = 0; i < length && is_right; i++, offset += size)
+        for (size_t i = 0; i < length && is_right; i++, compared++, offset += size)
             is_right = offset + size <= self->merged_bytes &&
                        memcmp((const char *)self->merged + offset, &expected[i], size) == 0;
     }
     if (!is_right || offset != self->merged_bytes)
         fail("wrong result from %s at size %s, rank %d, within its first %zu entries", self->name,
-             describe_size(count * size).text, world_rank, offset / size + 1);
+             describe_size(count * size).text, world_rank, compared);
     free(expected);
 }

@@ -26,9 +26,10 @@ typedef struct {
     const options *chosen;
     size_t count, series;
     double computing; /* seconds */
-    size_t batch;     /* calls in an iteration */
-    size_t lead_in;   /* untimed iterations in a turn */
-    size_t turn;      /* timed ones, at most */
+    double preempted;
+    size_t batch;   /* calls in an iteration */
+    size_t lead_in; /* untimed iterations in a turn */
+    size_t turn;    /* timed ones, at most */
     size_t max_rounds, rounds, iterations;
     double *round; /* a round's times by series, then whether to stop */
     double *times; /* by series and iteration */
@@ -312,9 +313,11 @@ static bool run_rounds(timing *t, const machine *here)
     bool planned = plan(t, here);
     if (!all_well() || !planned)
         return false;
-    double deadline = now() + t->chosen->seconds;
-    while (run_round(t, deadline))
+    double start = now(), preempted = seconds_preempted();
+    while (run_round(t, start + t->chosen->seconds))
         continue;
+    t->preempted = fmin((seconds_preempted() - preempted) / (now() - start), 1);
+    take_slowest_rank(&t->preempted, 1);
     if (interrupted)
         fail("interrupted; the finished sizes are kept");
     return all_well();
@@ -328,8 +331,13 @@ bool measure_size(lineup *all, const machine *here, size_t bytes, size_results *
     bool measured = fit_buffers(all, t.count) && bind_all(&t) && check_all(&t) &&
                     run_rounds(&t, here) && check_all(&t);
     if (measured) {
-        *out = (size_results){bytes,   t.iterations,        t.rounds,
-                              t.batch, measure_ceiling(&t), .computing = t.computing};
+        *out = (size_results){bytes,
+                              t.iterations,
+                              t.rounds,
+                              t.batch,
+                              measure_ceiling(&t),
+                              .computing = t.computing,
+                              .preempted = t.preempted};
         for (size_t member = 0; member < all->count; member++)
             out->results[member] = summarise(&t, member);
     }

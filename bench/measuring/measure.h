@@ -21,6 +21,7 @@ typedef struct {
     size_t iterations, rounds, calls_per_iteration;
     double ceiling;
     double computing; /* between a start and its wait; or NaN */
+    double preempted; /* the most of any rank, as a share of the rounds' time */
     result results[MAX_CONTENDERS];
 } size_results;
 

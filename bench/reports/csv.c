@@ -41,10 +41,12 @@ static void put_values(FILE *file, field_list list)
 static void begin(const report *run, FILE *file)
 {
     static const size_results blank;
+    if (!run->is_first)
+        return;
     fputs("format_version", file);
     put_names(file, row_fields(run, &blank, 0));
     put_names(file, run_fields(run));
-    put_names(file, overlap_fields(&blank, 0));
+    put_names(file, later_row_fields(run, &blank, 0));
     fputc('\n', file);
 }
 
@@ -55,7 +57,7 @@ static void add_size(const report *run, FILE *file)
         fprintf(file, "%d", FORMAT_VERSION);
         put_values(file, row_fields(run, size, member));
         put_values(file, run_fields(run));
-        put_values(file, overlap_fields(size, member));
+        put_values(file, later_row_fields(run, size, member));
         fputc('\n', file);
     }
 }

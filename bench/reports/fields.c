@@ -1,4 +1,5 @@
 #include "fields.h"
+#include "doubts.h"
 #include "support/failure.h"
 
 #include <math.h>
@@ -61,13 +62,17 @@ field_list row_fields(const report *run, const size_results *size, size_t member
     }};
 }
 
-field_list overlap_fields(const size_results *size, size_t member)
+field_list later_row_fields(const report *run, const size_results *size, size_t member)
 {
+    static doubt_text causes;
+    causes = describe_doubts(doubts_of(run, size, 1));
     const result *r = &size->results[member];
     return (field_list){{
         {"computing_us", REAL, NULL, size->computing * 1e6},
         {"exposed_us", REAL, NULL, r->exposed * 1e6},
         {"hidden", REAL, NULL, r->hidden},
+        {"preempted", REAL, NULL, size->preempted},
+        {"unreliable", TEXT, causes.text, 0},
     }};
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 field_list run_fields(const report *run);
 field_list row_fields(const report *run, const size_results *size, size_t member);
 /* A row's too. In CSV they follow the run's, since columns are added only at the end. */
-field_list overlap_fields(const size_results *size, size_t member);
+field_list later_row_fields(const report *run, const size_results *size, size_t member);
 field_list summary_fields(const report *run, size_t member);
 
 #endif

@@ -1,5 +1,6 @@
 /* One document. A file gets all of it again after each size, so it parses whenever the run ends. A
  * pipe gets it once. */
+#include "doubts.h"
 #include "fields.h"
 #include "support/failure.h"
 
@@ -61,13 +62,14 @@ static void put_document(const report *run, FILE *file)
     for (const size_results *size = run->sizes; size < run->sizes + run->finished; size++)
         for (size_t member = 0; member < run->all->count; member++)
             append(rows, with_fields(make_object(row_fields(run, size, member)),
-                                     overlap_fields(size, member)));
+                                     later_row_fields(run, size, member)));
     for (size_t member = 0; run->finished && member < run->all->count; member++)
         append(means, make_object(summary_fields(run, member)));
+    doubt_text causes = describe_doubts(doubts_of(run, run->sizes, run->finished));
     json_t *document =
-        json_pack("{si sb so so so}", "format_version", FORMAT_VERSION, "complete",
-                  run->finished == run->chosen->size_count, "run", make_object(run_fields(run)),
-                  "rows", rows, "geometric_means", means);
+        json_pack("{si sb ss so so so}", "format_version", FORMAT_VERSION, "complete",
+                  run->finished == run->chosen->size_count, "unreliable", causes.text, "run",
+                  make_object(run_fields(run)), "rows", rows, "geometric_means", means);
     char *text = json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     if (text)
         fprintf(file, "%s\n", text);

@@ -114,6 +114,7 @@ static bool open_outputs(const options *chosen)
     static const writer *const writers[] = {
         [TABLE] = &table_writer,
         [CSV] = &csv_writer,
+        [SUMMARY] = &summary_writer,
 #ifdef HAVE_JANSSON
         [JSON] = &json_writer,
 #endif
@@ -126,8 +127,7 @@ static bool open_outputs(const options *chosen)
             return cannot_write(chosen->output);
         outputs[output_count++] = (output){writers[chosen->format], file, chosen->output};
     }
-    const writer *shown = chosen->output ? &table_writer : writers[chosen->format];
-    outputs[output_count++] = (output){shown, stdout, "the standard output"};
+    outputs[output_count++] = (output){writers[chosen->shown], stdout, "the standard output"};
     for (size_t i = 0; i < output_count; i++)
         setvbuf(outputs[i].file, buffers[i], _IOFBF, sizeof buffers[i]);
     return true;
@@ -154,10 +154,11 @@ bool begin_report(report *run, char **argv)
     if (!run->command || !run->settings || !run->other_build)
         return fail("out of memory");
     if (!succeeded(redop_get_isa(&run->isa)) ||
-        !succeeded(redop_get_trampoline(&run->trampoline)) || !open_outputs(run->chosen) ||
-        !write_stage(run, BEGIN))
+        !succeeded(redop_get_trampoline(&run->trampoline)) ||
+        (run->is_first && !open_outputs(run->chosen)) || !write_stage(run, BEGIN))
         return false;
-    warn_of_placement(run->here);
+    if (run->is_first && run->chosen->shown != SUMMARY)
+        warn_of_placement(run->here);
     return true;
 }
 
@@ -169,7 +170,7 @@ void report_size(const report *run)
 void end_report(report *run)
 {
     write_stage(run, END);
-    if (output_count == 2 && fclose(outputs[0].file) != 0)
+    if (run->is_last && output_count == 2 && fclose(outputs[0].file) != 0)
         cannot_write(outputs[0].name);
     free((void *)run->command);
     free((void *)run->settings);

@@ -14,6 +14,7 @@ typedef struct {
     char started[32], device[128];
     size_results *sizes;
     size_t finished;
+    bool is_first, is_last; /* among the collectives that the command measures */
 } report;
 
 /* A format. Whenever one of these returns, what it has written is whole. Each may be NULL. */
@@ -23,7 +24,7 @@ typedef struct {
     void (*end)(const report *run, FILE *file);
 } writer;
 
-extern const writer table_writer, csv_writer, json_writer;
+extern const writer table_writer, csv_writer, json_writer, summary_writer;
 
 /* Over the finished sizes. */
 estimate mean_speedup(const report *run, size_t member);

@@ -1,5 +1,5 @@
 /* The results for people. Lines that are not rows start with #. */
-#include "report.h"
+#include "doubts.h"
 #include "support/failure.h"
 #include "support/util.h"
 
@@ -65,14 +65,15 @@ static void describe_run(const report *run, FILE *file)
 
 static void begin(const report *run, FILE *file)
 {
+    if (!run->is_first)
+        fputc('\n', file);
     describe_run(run, file);
     fputs("#\n", file);
     const contender *members = run->all->members;
     for (size_t i = 0; i < run->all->count; i++) {
-        bool control = i > 0 && members[i].variant == members[0].variant;
         fprintf(file, "# %-15s %s%s\n", members[i].name, i == 0 ? "the baseline: " : "",
-                control ? "the baseline once more, to show the noise"
-                        : members[i].variant->summary);
+                is_control(run->all, i) ? "the baseline once more, to show the noise"
+                                        : members[i].variant->summary);
     }
     fprintf(file, "#\n# %9s  %-15s %9s %9s %9s %9s %9s", "size", "variant", "median us", "min us",
             "p95 us", "GB/s", shows_added_time(run) ? "added ns" : "bus GB/s");
@@ -127,6 +128,10 @@ static void end(const report *run, FILE *file)
     if (best != last)
         fprintf(file, ", %.1f at %s", best->ceiling / 1e9, describe_size(best->bytes).text);
     fputc('\n', file);
+    doubts found = doubts_of(run, run->sizes, run->finished);
+    if (found.spoiled_sizes)
+        fprintf(file, "# UNRELIABLE at %zu of %zu sizes: %s\n", found.spoiled_sizes, run->finished,
+                describe_doubts(found).text);
 }
 
 const writer table_writer = {begin, add_size, end};

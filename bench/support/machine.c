@@ -36,6 +36,15 @@ static double read_number(const char *path, const char *key, double otherwise)
     return found ? strtod(text, NULL) : otherwise;
 }
 
+double seconds_preempted(void)
+{
+    char text[96], *rest;
+    if (!read_entry("/proc/thread-self/schedstat", "", text, sizeof text))
+        return 0;
+    (void)strtod(text, &rest);
+    return strtod(rest, NULL) / 1e9;
+}
+
 void name_mpi(char *name, size_t room)
 {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];

@@ -45,6 +45,7 @@ typedef struct {
     unsigned baseline; /* where it is the default baseline, if it is the first that fits */
     bool blocks;       /* even where the run's collective has a request */
     bool other_build;
+    bool is_detail;
 } variant;
 
 struct contender {

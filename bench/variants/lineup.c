@@ -49,11 +49,18 @@ static bool enter_by_name(lineup *all, const options *chosen, const char *name, 
     return fail("unknown variant \"%.*s\": choose from %s", (int)length, name, fitting);
 }
 
+/* A summary leaves out the ways that the CPU's verdict does not need, so as to end sooner. */
+static bool is_usual(const options *chosen, const variant *row)
+{
+    bool is_detail = chosen->shown == SUMMARY && row->is_detail;
+    return row->usual & 1U << chosen->device && !is_detail;
+}
+
 static void enter_all(lineup *all, const options *chosen, bool only_usual)
 {
     enter(all, chosen, control, all->members[0].variant);
     for (const variant *row = variants; row < variants + variant_count; row++)
-        if ((!only_usual || row->usual & 1U << chosen->device) && !row->obstacle(chosen))
+        if ((!only_usual || is_usual(chosen, row)) && !row->obstacle(chosen))
             enter(all, chosen, row->name, row);
 }
 
@@ -102,9 +109,6 @@ static bool has_collective(const contender *self)
 
 bool open_lineup(lineup *all)
 {
-    const char *other_build = all->members[0].chosen->other_build;
-    if (other_build)
-        load_other_library(other_build);
     for (size_t i = 0; i < all->count && all_well(); i++)
         if (has_collective(&all->members[i]))
             open_contender(&all->members[i]);

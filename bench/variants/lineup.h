@@ -21,4 +21,9 @@ void close_lineup(lineup *all);
 
 void print_variants(void);
 
+static inline bool is_control(const lineup *all, size_t member)
+{
+    return member > 0 && all->members[member].variant == all->members[0].variant;
+}
+
 #endif

@@ -30,7 +30,7 @@ static int hand_over(redop_output *merged, bool has_result, void **result, size_
 {
     if (has_result && !rdp_output_extend(merged, 0))
         return REDOP_ERR_NO_MEMORY;
-    char *tighter = merged->capacity > 2 * merged->size + SLACK_BYTES
+    char *tighter = result && merged->capacity > 2 * merged->size + SLACK_BYTES
                         ? realloc(merged->bytes, rdp_max(merged->size, sizeof(max_align_t)))
                         : NULL;
     if (result)

@@ -1,5 +1,7 @@
-bench_estimates = executable('estimates', 'estimates.c', '../../bench/measuring/statistics.c',
-                             dependencies: harness_dep)
+bench_estimates = executable('estimates', 'estimates.c', 'doubts.c',
+                             '../../bench/measuring/statistics.c', '../../bench/reports/doubts.c',
+                             include_directories: bench_include,
+                             dependencies: [harness_dep, m_dep])
 test('bench-estimates', launch, args: ['1', bench_estimates], suite: ['bench', 'once'], timeout: 60)
 
 bench_spy = shared_module('spy', 'spy.c',
@@ -9,13 +11,14 @@ bench_spy = shared_module('spy', 'spy.c',
 bench_env = script_env + {
   'BENCH': redop_bench.full_path(),
   'BENCH_LIBRARY': meson.project_build_root() / 'src/libredop.so',
+  'BENCH_PLOT': redop_plot.full_path(),
   'BENCH_LAUNCH': launch.full_path(),
   'BENCH_SPY': bench_spy.full_path(),
   'BENCH_JSON': jansson_dep.found().to_string(),
 }
-foreach name, suites : {'runs': [], 'method': ['once'], 'tools': ['once']}
+foreach name, suites : {'runs': [], 'method': ['once'], 'summary': ['once'], 'tools': ['once']}
   test('bench-' + name, script_python, args: files(name + '.py'), env: bench_env,
-       depends: [redop_bench, bench_spy], suite: ['bench'] + suites, timeout: 240)
+       depends: [redop_bench, redop_plot, bench_spy], suite: ['bench'] + suites, timeout: 240)
 endforeach
 
 # The cuda and mic suites say so when their tools are missing.

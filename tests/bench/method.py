@@ -41,7 +41,7 @@ class Method(BenchTest):
             expected = {"median_us": 4, "computing_us": 8, "exposed_us": exposed, "hidden": hidden}
             for name, value in expected.items():
                 self.assertAlmostEqual(float(row[name]), value, delta=0.005, msg=name)
-        table = self.succeed(1, arguments, spy="clock").stdout
+        table = self.succeed(1, arguments, "--format table", spy="clock").stdout
         self.assertRegex(table, r"exposed us +hidden +speed-up.*\n.* builtin .* 1\.00\d +75% ")
 
     def test_a_scatters_blocks_are_uneven(self):
@@ -51,7 +51,7 @@ class Method(BenchTest):
         self.assertEqual(blocks, {"blocks 2 1 0", "blocks 15 10 5"})
 
     def test_mallocs_buffers_are_those_of_each_size(self):
-        arguments = "--sizes 8,1M --baseline mpi-malloc --variants control"
+        arguments = "--sizes 8,1M --baseline mpi-malloc --variants control --root 0"
         lines = self.succeed(1, QUICK, arguments, spy="log").stderr.splitlines()
         buffers = {int(line.split()[2], 16) for line in lines if line.startswith("call ")}
         self.assertEqual(len(buffers), 2)
@@ -69,7 +69,8 @@ class Method(BenchTest):
 
     def timed_calls(self, arguments):
         """Less the two checks at each end: variant, buffer and first input."""
-        result = self.succeed(1, "--sizes 8 -i 20 -x 0 --variants plain", arguments, spy="log")
+        common = "--sizes 8 -i 20 -x 0 --variants plain --root 0"
+        result = self.succeed(1, common, arguments, spy="log")
         lines = result.stderr.splitlines()
         return [line.split()[1:] for line in lines if line.startswith("call ")][2:-2]
 
@@ -99,12 +100,12 @@ class Method(BenchTest):
             self.skipTest("it needs two CPUs")
         os.sched_setaffinity(0, [min(cpus)])
         try:
-            crowded = self.succeed(2, QUICK, "--sizes 8 --variants control").stderr
+            crowded = self.succeed(2, QUICK, "--sizes 8 --variants control -o -").stderr
         finally:
             os.sched_setaffinity(0, cpus)
         self.assertIn("ranks outnumber cores", crowded)
         self.assertNotIn("unbound", crowded)
-        free = self.succeed(2, QUICK, "--sizes 8 --variants control").stderr
+        free = self.succeed(2, QUICK, "--sizes 8 --variants control -o -").stderr
         # Two CPUs may be the threads of one core.
         self.assertRegex(free, "ranks are unbound|ranks outnumber cores")
 
@@ -188,6 +189,9 @@ class CommandLine(BenchTest):
             ("--time nan", "--time is"),
             ("--root -1", "--root is"),
             ("--collective bcast", "choose from reduce, allreduce"),
+            ("--collective reduce,,scan", "unknown --collective : choose"),
+            ("--collective reduce,scan -o a.json", "JSON file holds one collective"),
+            ("--summary --format csv", "both want the standard output"),
             ("--collective allreduce --root 0", "allreduce has no --root"),
             ("--collective reduce_local --in-place", "has no --in-place"),
             ("--mode throughput --buffers fresh", "use hot or rotate"),
@@ -211,7 +215,7 @@ class CommandLine(BenchTest):
                 self.assertEqual((result.returncode, result.stdout), (2, ""))
 
     def test_help_version_and_info(self):
-        self.assertIn("--collective NAME", self.succeed(0, "--help").stdout)
+        self.assertIn("--collective LIST", self.succeed(0, "--help").stdout)
         self.assertRegex(self.succeed(2, "--version").stdout, r"\Aredop-bench [\d.]+\n\Z")
         forced = {"REDOP_TRAMPOLINE": "static", "REDOP_ISA": "baseline"}
         self.assertRegex(

@@ -109,7 +109,7 @@ class Runs(BenchTest):
                 self.assertEqual(rows[-1]["baseline"], variants.split()[0])
 
     def test_the_table_and_the_time_budget(self):
-        result = self.succeed(2, "-m 1k:2k --time 0.01 --variants kernel --progress")
+        result = self.succeed(2, "-m 1k:2k --time 0.01 --variants kernel --progress --format table")
         for pattern in [
             r"# command: .*redop-bench -m 1k:2k --time",
             r"# MPI: +\S.*\d\.\d.*; 2 ranks on \d nodes?.*; binding: \w+",
@@ -124,7 +124,8 @@ class Runs(BenchTest):
 
 class TheCheck(BenchTest):
     def test_a_wrong_op_is_caught_and_earlier_sizes_are_kept(self):
-        result = start(2, QUICK, "--sizes 64,128,256 --variants plain --root 1", spy="wrong")
+        arguments = "--sizes 64,128,256 --variants plain --root 1 --format table"
+        result = start(2, QUICK, arguments, spy="wrong")
         self.assert_fails(result, "wrong result from plain at size 128 B, rank 1, index 3:")
         self.assertIn(" 64 B  plain", result.stdout)
         self.assertNotIn("128 B", result.stdout)
@@ -154,7 +155,7 @@ class Refusals(BenchTest):
             with self.subTest(arguments):
                 result = start(3, arguments)
                 self.assert_fails(result, pattern)
-                self.assertNotIn("builtin", result.stdout)
+                self.assertNotRegex(result.stdout, "builtin|Speed-up")
 
     def test_another_build_must_be_one(self):
         for path, pattern in [

@@ -5,6 +5,7 @@
  *   idle     a user's op does nothing at all
  *   scribble a user's op changes the send buffer
  *   clock    the program's clock moves only by what calls are made to cost
+ *   busy     the same, and the system says that the ranks had no core for half of that time
  *   log      rank 0 prints each call
  *   TERM, KILL  rank 0 gets that signal at the first call of 4 elements */
 #include <dlfcn.h>
@@ -102,11 +103,21 @@ int MPI_Reduce_scatter(const void *send, void *recv, const int counts[], MPI_Dat
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     Dl_info caller;
-    if (told("clock") && dladdr(__builtin_return_address(0), &caller) &&
+    if ((told("clock") || told("busy")) && dladdr(__builtin_return_address(0), &caller) &&
         strstr(caller.dli_fname, "redop-bench")) {
         pretended_ns++;
         *time = (struct timespec){1 + pretended_ns / 1000000000, pretended_ns % 1000000000};
         return 0;
     }
     return (int)syscall(SYS_clock_gettime, clock, time);
+}
+
+FILE *fopen64(const char *path, const char *mode)
+{
+    static char text[64];
+    if ((told("clock") || told("busy")) && strstr(path, "/schedstat")) {
+        snprintf(text, sizeof text, "1 %lld 1\n", told("busy") ? pretended_ns / 2 : 0);
+        return fmemopen(text, strlen(text), "r");
+    }
+    return ((__typeof__(fopen64) *)dlsym(RTLD_NEXT, "fopen64"))(path, mode);
 }

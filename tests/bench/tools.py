@@ -4,10 +4,10 @@ import contextlib
 import csv
 import importlib.util
 import io
+import json
 import math
 import os
 import re
-import runpy
 import subprocess
 import sys
 import unittest
@@ -17,7 +17,12 @@ from toolbox import ROOT, run_unittests
 
 CSV_SAMPLE = ROOT / "tests/bench/samples/version-1.csv"
 JSON_SAMPLE = ROOT / "tests/bench/samples/version-1.json"
-PLOT = runpy.run_path(str(ROOT / "bench/tools/redop-plot"), run_name="redop_plot")
+# The one file that is installed.
+sys.path.insert(0, os.environ["BENCH_PLOT"])
+command, figures, painter, reading, results = (
+    importlib.import_module(f"redop_plot.{name}")
+    for name in ("command", "figures", "painter", "reading", "results")
+)
 needs_matplotlib = unittest.skipUnless(importlib.util.find_spec("matplotlib"), "no matplotlib")
 
 
@@ -25,7 +30,7 @@ def plot(*arguments):
     """The exit status, and all that was printed."""
     output = io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-        return PLOT["main"]([str(word) for word in arguments]), output.getvalue()
+        return command.main([str(word) for word in arguments]), output.getvalue()
 
 
 def as_csv(rows, delimiter=",", **options):
@@ -51,16 +56,32 @@ class Reading(BenchTest):
         return path
 
     def test_the_samples_of_version_1(self):
-        rows = PLOT["read_file"](CSV_SAMPLE)
+        rows = reading.read_file(CSV_SAMPLE)
         self.assertEqual((len(rows), rows[0].bytes, rows[-1].bytes), (32, 8, 1 << 20))
         for row, written in zip(rows, read_csv(CSV_SAMPLE), strict=True):
             self.assertEqual((row.variant, row.case.ranks), (written["variant"], 2))
-            for name in PLOT["REALS"]:
+            for name in results.REALS:
                 self.assertEqual(getattr(row, name), float(written[name]))
-        rows = PLOT["read_file"](JSON_SAMPLE)
+        rows = reading.read_file(JSON_SAMPLE)
         self.assertEqual((len(rows), rows[0].case.collective), (16, "allreduce"))
         mean = math.prod(row.speedup for row in rows if row.variant == "redop-kernel") ** 0.25
-        self.assertRegex(plot(JSON_SAMPLE, "--summary")[1], rf"redop-kernel +{mean:.3f} +4 sizes")
+        means = json.loads(JSON_SAMPLE.read_text())["geometric_means"]
+        written = next(each for each in means if each["variant"] == "redop-kernel")
+        interval = f"[{written['speedup_low']:.3f}, {written['speedup_high']:.3f}]"
+        summary = subprocess.check_output(
+            [sys.executable, os.environ["BENCH_PLOT"], JSON_SAMPLE, "--summary"], text=True
+        )
+        self.assertRegex(summary, rf"redop-kernel +{mean:.3f} +{re.escape(interval)} +4 sizes")
+        self.assertNotIn("UNRELIABLE", summary)
+
+    def test_files_with_no_verdict_are_judged(self):
+        rows = read_csv(CSV_SAMPLE)
+        rows[1] |= {"speedup": "0.15", "speedup_low": "0.1", "speedup_high": "0.2"}
+        summary = plot(self.write(as_csv(rows)), "--summary", "--variants", "plain")[1]
+        self.assertIn("UNRELIABLE at 1 of 4 sizes: the control strayed\n", summary)
+        crowded = [row | {"oversubscribed": "TRUE"} for row in rows]
+        summary = plot(self.write(as_csv(crowded)), "--summary")[1]
+        self.assertIn("UNRELIABLE at 4 of 4 sizes: ranks share cores; the control", summary)
 
     def test_what_spreadsheets_save(self):
         rows, original = read_csv(CSV_SAMPLE), CSV_SAMPLE.read_text()
@@ -79,7 +100,7 @@ class Reading(BenchTest):
         ]:
             with self.subTest(name):
                 saved = self.write(text, encoding)
-                self.assertEqual(PLOT["read_file"](saved), PLOT["read_file"](CSV_SAMPLE))
+                self.assertEqual(reading.read_file(saved), reading.read_file(CSV_SAMPLE))
         self.assertEqual(plot(self.write(original * 2), "--summary"), plot(CSV_SAMPLE, "--summary"))
 
     def test_an_ambiguous_number_needs_an_option(self):
@@ -122,11 +143,35 @@ class Drawing(BenchTest):
         self.assertIn("cannot write", plot(CSV_SAMPLE, "--headline", "-o", self.folder / "x/y")[1])
 
     @needs_matplotlib
+    def test_a_spoiled_run_says_so(self):
+        path = self.folder / "a.csv"
+        self.succeed(1, QUICK, "--sizes 8 --variants plain -o", path, spy="busy")
+        self.assertEqual(plot(path, "--headline", "-o", self.folder / "a")[0], 0)
+        self.assert_picture("a-headline", "UNRELIABLE at 1 of 1 size: ranks were preempted")
+
+    @needs_matplotlib
+    def test_speedups_are_logarithmic_and_the_legend_is_outside(self):
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
+        rows = reading.read_file(CSV_SAMPLE)
+        canvas = FigureCanvasAgg(Figure(constrained_layout=True))
+        axes = canvas.figure.add_subplot()
+        painter.Painter(rows).speedup(axes, rows)
+        figures.add_legend(axes, "a doubt")
+        canvas.draw()
+        self.assertEqual(axes.get_yscale(), "log")
+        self.assertIn(1, axes.get_yticks())
+        legend = axes.get_legend().get_window_extent(canvas.get_renderer())
+        label = axes.xaxis.label.get_window_extent(canvas.get_renderer())
+        self.assertTrue(0 <= legend.y0 < legend.y1 <= label.y0)
+
+    @needs_matplotlib
     def test_the_hidden_share(self):
         path = self.folder / "a.csv"
         arguments = "--collective ireduce --sizes 8 --variants plain -o"
         self.succeed(1, QUICK, arguments, path, spy="clock")
-        self.assertEqual([round(row.hidden, 2) for row in PLOT["read_file"](path)], [0.75, 0])
+        self.assertEqual([round(row.hidden, 2) for row in reading.read_file(path)], [0.75, 0])
         self.assertEqual(plot(path, CSV_SAMPLE, "-o", self.folder / "a")[0], 0)
         self.assert_picture("a-hidden", "hidden behind computing", "<!-- ireduce")
 
@@ -141,9 +186,9 @@ class Drawing(BenchTest):
         path = f"{self.folder}:{os.path.dirname(os.environ['BENCH'])}:{os.environ['PATH']}"
         job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "3", "SLURM_NTASKS_PER_NODE": "1"}
         arguments = f"{QUICK} --sizes 8 --variants kernel --collective allreduce".split()
-        command = [ROOT / "bench/tools/redop-sweep", *arguments]
+        sweep = [ROOT / "bench/tools/redop-sweep", *arguments]
         environment = os.environ | job | {"PATH": path}
-        subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, check=True)
+        subprocess.run(sweep, cwd=self.folder, env=environment, capture_output=True, check=True)
         asked = (self.folder / "asked").read_text().splitlines()
         self.assertEqual(asked, [f"--nodes={n} --ntasks={n}" for n in (1, 2, 3)])
         files = sorted(self.folder.glob("redop-sweep-7/allreduce-*.csv"))

@@ -27,7 +27,7 @@ static size_t offset_of(const rdp_merger *merger, size_t range)
 {
     if (range <= merger->first)
         return 0;
-    return range >= merger->end
+    return range >= merger->end || !merger->splitters
                ? merger->value.size
                : rdp_bytes_below(&merger->op->keys, merger->value, merger->splitters[range]);
 }

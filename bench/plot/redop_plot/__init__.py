@@ -1,0 +1,1 @@
+"""redop-plot: draws redop-bench's results."""
