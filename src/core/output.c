@@ -28,7 +28,7 @@ static bool reallocate(redop_output *out, size_t capacity)
     if (!bytes)
         return false;
     ask_for_huge_pages(bytes, capacity);
-    if (out->is_lent && out->size > 0)
+    if (out->is_lent && out->bytes)
         memcpy(bytes, out->bytes, out->size);
     out->bytes = bytes;
     out->capacity = capacity;

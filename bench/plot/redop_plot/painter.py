@@ -41,7 +41,8 @@ def speedup_ticks(low: float, high: float) -> list[float]:
     """Round numbers that are about evenly spaced on a logarithmic axis, and include 1."""
     steps = [(1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)]
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    choices = [[m * 10.0**p for p in powers for m in step if low <= m * 10.0**p <= high] for step in steps]
+    rounded = ([factor * 10.0**power for power in powers for factor in step] for step in steps)
+    choices = [[tick for tick in ticks if low <= tick <= high] for ticks in rounded]
     return next((ticks for ticks in choices if len(ticks) <= 9), choices[-1])
 
 

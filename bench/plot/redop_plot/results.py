@@ -62,7 +62,8 @@ def group(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]
 
 def causes_of(rows: Iterable[Row]) -> str:
     """Each kind of cause once. What follows a cause's colon is the detail of one size."""
-    causes = (cause.partition(":")[0].strip() for row in rows for cause in row.unreliable.split(";"))
+    listed = (cause for row in rows for cause in row.unreliable.split(";"))
+    causes = (cause.partition(":")[0].strip() for cause in listed)
     return "; ".join(dict.fromkeys(filter(None, causes)))
 
 
