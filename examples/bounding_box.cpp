@@ -1,9 +1,10 @@
 /* The box round every rank's particles, for each species, clipped to a domain that the op's lambda
- * captures. */
+ * captures. Meanwhile a request counts the particles, and then a merge lists who had them. */
 #include <redop.hpp>
 
 #include <algorithm>
 #include <cstdio>
+#include <string>
 #include <vector>
 
 struct box {
@@ -22,14 +23,22 @@ static bool find_boxes(int rank, int ranks)
         },
         REDOP_COMMUTES);
 
-    std::vector<box> boxes;
+    redop::shared_vector<box> boxes;
     for (double species : {1.0, 2.0})
         boxes.push_back({1.0 * rank, rank + 1.0, -species, species});
+    size_t particles = boxes.size();
+    redop::request counting = redop::iallreduce(particles, MPI_SUM, MPI_COMM_WORLD);
     redop::allreduce(boxes, merge, MPI_COMM_WORLD);
+    counting.wait();
 
-    if (rank == 0)
+    auto join = [](const std::string &a, const std::string &b) { return a + " " + b; };
+    std::string owners = redop::reducev(std::to_string(rank), join, 0, MPI_COMM_WORLD);
+
+    if (rank == 0) {
+        std::printf("%zu particles, from ranks %s\n", particles, owners.c_str());
         for (const box &b : boxes)
             std::printf("x from %g to %g, y from %g to %g\n", b.left, b.right, b.bottom, b.top);
+    }
     return boxes[1].left == 0 && boxes[1].right == std::min(1.0 * ranks, domain.right);
 }
 

@@ -83,7 +83,7 @@ class Compiler(unittest.TestCase):
         self.assertNotEqual(status, 0)
         errors = "\n".join(line for line in output.splitlines() if " error: " in line)
         expected = re.findall(r"// expect: (.*)", source.read_text())
-        self.assertEqual(len(expected), 4)
+        self.assertEqual(len(expected), 9)
         for words in expected:
             self.assertIn(words, errors.replace("\\'", "'"))
 

@@ -1,4 +1,7 @@
-cxx_ops = executable('cxx-ops', 'ops.cpp', dependencies: harness_dep,
+# Only the lambdas' loops are worth the optimiser's time.
+cxx_interface = static_library('cxx-interface', 'interface.cpp', override_options: 'optimization=0',
+                               dependencies: harness_dep.partial_dependency(compile_args: true, includes: true))
+cxx_ops = executable('cxx-ops', 'ops.cpp', link_whole: cxx_interface, dependencies: harness_dep,
                      override_options: sanitized ? 'optimization=0' : 'debug=false')
 foreach n : ['1', '2', '3']
   test('cxx-ops-' + n, launch, args: [n, cxx_ops], suite: 'cxx', timeout: 120)

@@ -1,109 +1,5 @@
-/* redop.hpp as a program uses it. */
-#include <redop.hpp>
-
-#include "harness.h"
-
-#include <array>
-#include <cstring>
-#include <string>
-#include <vector>
-
-namespace
-{
-
-/* x -> scale * x + shift. Composition does not commute, and there is no default constructor and no
- * assignment. */
-struct affine {
-    const uint32_t scale, shift;
-    affine(uint32_t a, uint32_t b) : scale(a), shift(b)
-    {
-    }
-};
-
-using affines = std::vector<affine>;
-
-affine then(const affine &first, const affine &second)
-{
-    return {second.scale * first.scale, second.scale * first.shift + second.shift};
-}
-
-affine term(int rank, size_t i)
-{
-    uint64_t seed = i * 64 + rank, bits = harness_random(&seed);
-    return {uint32_t(bits) | 1, uint32_t(bits >> 32)};
-}
-
-affines terms(int rank, size_t count)
-{
-    affines made;
-    for (size_t i = 0; i < count; i++)
-        made.push_back(term(rank, i));
-    return made;
-}
-
-affine fold(int last_rank, size_t i)
-{
-    return last_rank == 0 ? term(0, i) : then(fold(last_rank - 1, i), term(last_rank, i));
-}
-
-void expect_fold(const affines &got, size_t first, size_t count, int last_rank, const char *what)
-{
-    for (size_t i = 0; i < count; i++) {
-        affine wanted = fold(last_rank, first + i);
-        EXPECT(got[i].scale == wanted.scale && got[i].shift == wanted.shift,
-               "%s: element %zu of %zu", what, i, count);
-    }
-}
-
-redop::op<affine> composition()
-{
-    return redop::op([](const affine &a, const affine &b) { return then(a, b); });
-}
-
-struct negative : std::domain_error {
-    using std::domain_error::domain_error;
-};
-
-/* Its capture can only be moved. It throws on -1 and on -2, counting each time. */
-struct checked_sum {
-    std::shared_ptr<std::atomic<int>> throws = std::make_shared<std::atomic<int>>(0);
-    redop::op<int> op{[only_moves = std::make_unique<int>(-1), count = throws](int a, int b) {
-                          if (a >= 0 && b >= 0)
-                              return a + b;
-                          ++*count;
-                          if (std::min(a, b) == *only_moves)
-                              throw negative("100% negative");
-                          throw 42;
-                      },
-                      REDOP_COMMUTES};
-};
-
-template <class Call> void expect_error(int code, const char *words, Call call)
-{
-    try {
-        call();
-    } catch (const redop::error &error) {
-        EXPECT(error.code() == code && strstr(error.what(), words), "got %d, \"%s\"; expected %s",
-               error.code(), error.what(), words);
-        return;
-    }
-    ck_abort_msg("nothing was thrown; expected %s", words);
-}
-
-struct report {
-    int code = 0;
-    std::string message;
-};
-
-int keep_report(int code, const char *message, void *data) noexcept
-{
-    *static_cast<report *>(data) = {code, message};
-    return REDOP_CONTINUE;
-}
-
-const MPI_Comm world = MPI_COMM_WORLD;
-
-} // namespace
+/* Ops from lambdas, as a program uses them. */
+#include "subjects.hpp"
 
 static_assert(!std::is_copy_constructible_v<redop::op<int>>);
 static_assert(!std::is_copy_assignable_v<redop::op<int>>);
@@ -138,6 +34,23 @@ TEST(every_collective_combines_in_rank_order)
         expect_fold(mine, count * world_rank, count, last, "scatter");
         redop::reduce_scatter_block(blocks, op, world);
         expect_fold(blocks, count * world_rank, count, last, "scatter in place");
+
+        affines upto = terms(63, count), below = send;
+        redop::scan(send, upto, op, world);
+        expect_fold(upto, 0, count, world_rank, "scan");
+        redop::exscan(below, op, world);
+        expect_fold(below, 0, count, std::max(world_rank - 1, 0), "exscan in place");
+
+        /* The first rank gets nothing. */
+        std::vector<size_t> counts;
+        for (int rank = 0; rank < world_size; rank++)
+            counts.push_back(count * rank);
+        size_t before = count * (world_rank * (world_rank - 1) / 2), own = counts[world_rank];
+        affines parts = terms(world_rank, count * (world_size * last / 2)), part = terms(63, own);
+        redop::reduce_scatter(parts, part, counts, op, world);
+        expect_fold(part, before, own, last, "uneven scatter");
+        redop::reduce_scatter(parts, counts, op, world);
+        expect_fold(parts, before, own, last, "uneven scatter in place");
 
         affines right = terms(1, count);
         redop::reduce_local(terms(0, count), right, op);
@@ -249,6 +162,17 @@ TEST(sizes_that_do_not_fit_are_refused)
     if (world_size > 1)
         expect_error(REDOP_ERR_ARG, "multiple",
                      [&] { redop::reduce_scatter_block(send, op, world); });
+    refused([&] { redop::scan(send, recv, op, world); });
+    refused([&] { redop::iallreduce(send, recv, op, world).wait(); });
+    std::vector<int> counts(world_size, 3);
+    auto scatter = [&] { redop::reduce_scatter(send, recv, counts, op, world); };
+    expect_error(REDOP_ERR_ARG, "add up to", scatter);
+    counts[world_rank] = 4;
+    expect_error(REDOP_ERR_ARG, "count is 4, but the size of recv is 3", scatter);
+    counts.push_back(0);
+    expect_error(REDOP_ERR_ARG, "counts for", scatter);
+    counts[0] = -1;
+    expect_error(REDOP_ERR_ARG, "counts[0] is negative", scatter);
     expect_error(REDOP_ERR_ARG, "MPI_COMM_NULL",
                  [&] { redop::reduce(recv, op, 0, MPI_COMM_NULL); });
     ck_assert(recv == std::vector<int>(3, 7));

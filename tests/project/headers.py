@@ -15,7 +15,9 @@ warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Wundef", "-Werror"]
 
 for header in headers:
     languages = [("c++", "c++17")] + [("c", "c11")] * (header.suffix == ".h")
-    for compiler in ("gcc", "clang"):
+    # Both compilers read the parts of redop.hpp through it, and one shows that they stand alone.
+    is_part = header.suffix == ".hpp" and header.parent != include
+    for compiler in ("gcc",) if is_part else ("gcc", "clang"):
         for language, standard in languages:
             # Twice, to try the include guard.
             twice = ["-include", header, "-include", header, f"-x{language}", "/dev/null"]
