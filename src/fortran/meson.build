@@ -3,6 +3,15 @@
 fortran_bindings = []
 with_fortran = false
 fortran_option = get_option('fortran')
+if cc.get_define('MPI_ABI_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep) != '' and (
+  not cc.has_header_symbol('mpi.h', 'MPI_Op_c2f', dependencies: mpi_dep)
+)
+  if fortran_option.enabled()
+    error('-Dfortran=enabled cannot be built on the MPI standard ABI, whose mpi.h cannot convert ' +
+          'Fortran\'s handles: build with the MPI\'s own mpicc, or use -Dfortran=disabled')
+  endif
+  subdir_done()
+endif
 if not add_languages('fortran', native: false, required: fortran_option)
   subdir_done()
 endif
@@ -76,7 +85,8 @@ with_fortran = fc.links('use mpi_f08\ncall MPI_Init()\nend', dependencies: mpi_f
                         name: 'the module mpi_f08')
 fortran_bindings = with_fortran ? ['mpi', 'mpi_f08'] : ['mpi']
 
-fortran_glue = static_library('redop-fortran-glue', 'glue.c', 'section.c',
+fortran_glue = static_library('redop-fortran-glue',
+  'blocking.c', 'call.c', 'glue.c', 'merges.c', 'requests.c', 'section.c', 'values.c',
   dependencies: redop_dep.partial_dependency(compile_args: true, includes: true),
   gnu_symbol_visibility: 'hidden',
   pic: true,
@@ -84,14 +94,15 @@ fortran_glue = static_library('redop-fortran-glue', 'glue.c', 'section.c',
 
 # Meson does not follow Fortran's includes, so a change in one has to show in the command line.
 included_text = []
-foreach name : ['module', 'collectives', 'exact_sum']
+foreach name : ['module', 'collectives', 'exact_sum', 'field_of', 'merges']
   fs.read(name + '.inc') # makes Meson run again when it changes
   included_text += '-DHASH_OF_@0@=x@1@'.format(name, fs.hash(name + '.inc', 'md5'))
 endforeach
 
 # The Fortran symbols stay visible: MPI_IN_PLACE is a common block, which must be the program's.
 libredop_fortran = library('redop-fortran',
-  'redop_base.f90', 'redop.F90', 'sentinels.F90', with_fortran ? 'redop_f08.F90' : [],
+  'redop_base.f90', 'redop_elements.f90', 'redop_merging.f90', 'redop_ready_made.F90',
+  'redop_requests.f90', 'redop.F90', 'sentinels.F90', with_fortran ? 'redop_f08.F90' : [],
   fortran_args: included_text + (with_fortran ? ['-DWITH_F08'] : []),
   link_whole: fortran_glue,
   link_with: libredop,
@@ -110,7 +121,9 @@ redop_fortran_dep = declare_dependency(
 meson.override_dependency('redop-fortran', redop_fortran_dep)
 
 # Meson leaves modules in the private folder of the target that compiled them, and installs none.
-module_names = ['redop.mod', 'redop_base.mod'] + (with_fortran ? ['redop_f08.mod'] : [])
+module_names = ['redop.mod', 'redop_base.mod', 'redop_elements.mod', 'redop_merging.mod',
+                'redop_ready_made.mod', 'redop_requests.mod']
+module_names += with_fortran ? ['redop_f08.mod'] : []
 modules_target = get_option('default_library') == 'both' ? libredop_fortran.get_shared_lib() : libredop_fortran
 built_modules = []
 foreach name : module_names

@@ -1,5 +1,5 @@
-! Not for direct use. What the modules redop and redop_f08 share: all that takes no MPI handle, and
-! the way into C.
+! Not for direct use. What the modules redop and redop_f08 share: ops, errors, and the way into
+! C's collectives.
 module redop_base
     use, intrinsic :: iso_c_binding
     implicit none
@@ -11,9 +11,10 @@ module redop_base
         REDOP_ERR_NO_DEVICE = 11, REDOP_ERR_DEVICE = 12, REDOP_ERR_COMPILE = 13, &
         REDOP_ERR_UNSOUND = 14
 
-    ! As in glue.c.
+    ! As in call.h.
     integer(c_int), parameter, public :: RDP_REDUCE = 0, RDP_ALLREDUCE = 1, &
-        RDP_REDUCE_SCATTER_BLOCK = 2, RDP_REDUCE_LOCAL = 3
+        RDP_REDUCE_SCATTER_BLOCK = 2, RDP_REDUCE_LOCAL = 3, RDP_SCAN = 4, RDP_EXSCAN = 5, &
+        RDP_IREDUCE = 7, RDP_IALLREDUCE = 8, RDP_REDUCE_INIT = 9, RDP_ALLREDUCE_INIT = 10
 
     ! handle is C's redop_op *, so an op can be passed to C and back.
     type, public, bind(C) :: redop_op
@@ -69,6 +70,12 @@ module redop_base
             integer(c_int), value :: null
         end function
 
+        integer(c_int) function rdp_fortran_mpi_type(op, null) bind(C)
+            import
+            type(c_ptr), value :: op
+            integer(c_int), value :: null
+        end function
+
         integer(c_int) function rdp_fortran_fail(code, text, length) bind(C)
             import
             integer(c_int), value :: code, length
@@ -92,12 +99,15 @@ module redop_base
             type(c_ptr), value :: op
         end function
 
-        integer(c_int) function rdp_fortran_exact_sum(values, count, total, comm) bind(C)
+        integer(c_int) function rdp_fortran_scatter(sendbuf, recvbuf, counts, ranks, datatype, op, &
+                                                    comm) bind(C)
             import
-            real(c_double), intent(in) :: values(..)
-            integer(c_size_t), value :: count
-            real(c_double), intent(inout) :: total
-            integer(c_int), value :: comm
+            type(*), intent(in) :: sendbuf(..)
+            type(*), intent(inout) :: recvbuf(..)
+            integer(c_int64_t), intent(in) :: counts(*)
+            integer(c_int64_t), value :: ranks
+            integer(c_int), value :: datatype, comm
+            type(c_ptr), value :: op
         end function
 
         integer(c_int) function c_free(op) bind(C, name='redop_free')
@@ -132,10 +142,15 @@ module redop_base
         end function
     end interface
 
+    ! Generic, so that it can take merge ops too.
+    interface redop_free
+        module procedure redop_free
+    end interface
+
     public :: redop_free, redop_dealloc, redop_fail, redop_strerror, redop_last_error
     public :: redop_error_handler, redop_set_error_handler
     public :: rdp_create, rdp_fail, rdp_fortran_wrap, rdp_fortran_mpi_op, rdp_fortran_alloc
-    public :: rdp_fortran_collective, rdp_fortran_exact_sum
+    public :: rdp_fortran_mpi_type, rdp_fortran_collective, rdp_fortran_scatter
 
 contains
 

@@ -29,14 +29,19 @@ static int dense_dimensions(const CFI_cdesc_t *array, size_t *run)
     return dense;
 }
 
-static void transfer(const rdp_section *section, bool to_array)
+bool rdp_section_has_gaps(const CFI_cdesc_t *array)
 {
-    const CFI_cdesc_t *array = section->copy_of;
-    size_t run, left = section->elements * array->elem_len;
+    size_t run;
+    return dense_dimensions(array, &run) < array->rank;
+}
+
+static void transfer(const CFI_cdesc_t *array, char *packed, size_t left, bool to_array)
+{
+    size_t run;
     int dense = dense_dimensions(array, &run);
     CFI_index_t index[CFI_MAX_RANK] = {0};
     ptrdiff_t offset = 0;
-    for (char *packed = section->data; left > 0;) {
+    while (left > 0) {
         size_t now = left < run ? left : run;
         char *place = (char *)array->base_addr + offset;
         memcpy(to_array ? place : packed, to_array ? packed : place, now);
@@ -52,18 +57,27 @@ static void transfer(const rdp_section *section, bool to_array)
     }
 }
 
+void rdp_section_read(const CFI_cdesc_t *array, void *to, size_t bytes)
+{
+    transfer(array, to, bytes, false);
+}
+
+void rdp_section_write(const CFI_cdesc_t *array, const void *from, size_t bytes)
+{
+    transfer(array, (char *)from, bytes, true);
+}
+
 bool rdp_section_open(const CFI_cdesc_t *array, size_t bytes, rdp_section *section)
 {
     size_t run;
     *section = (rdp_section){.data = array->base_addr};
     if (bytes == 0 || dense_dimensions(array, &run) == array->rank || bytes <= run)
         return true;
-    size_t elements = (bytes - 1) / array->elem_len + 1;
-    void *copy = malloc(elements * array->elem_len);
+    void *copy = malloc(bytes);
     if (!copy)
         return false;
-    *section = (rdp_section){copy, array, elements};
-    transfer(section, false);
+    *section = (rdp_section){copy, array, bytes};
+    rdp_section_read(array, copy, bytes);
     return true;
 }
 
@@ -72,6 +86,6 @@ void rdp_section_close(rdp_section *section, bool write_back)
     if (!section->copy_of)
         return;
     if (write_back)
-        transfer(section, true);
+        rdp_section_write(section->copy_of, section->data, section->bytes);
     free(section->data);
 }

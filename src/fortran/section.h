@@ -9,11 +9,17 @@
 typedef struct rdp_section {
     void *data;
     const CFI_cdesc_t *copy_of; /* NULL if data is the array itself */
-    size_t elements;            /* of the array, in the copy */
+    size_t bytes;               /* of the copy */
 } rdp_section;
 
 /* The array's size. SIZE_MAX for an assumed-size array, whose size nobody knows. */
 size_t rdp_section_bytes(const CFI_cdesc_t *array);
+
+bool rdp_section_has_gaps(const CFI_cdesc_t *array);
+
+/* Copy the array's first bytes, which it must have, to or from contiguous memory. */
+void rdp_section_read(const CFI_cdesc_t *array, void *to, size_t bytes);
+void rdp_section_write(const CFI_cdesc_t *array, const void *from, size_t bytes);
 
 /* Gives the array's first bytes, which it must have, copying them if it has gaps. Returns false if
  * there is no memory for that. */

@@ -123,8 +123,15 @@ contains
 
 end module
 
+#include "merges.inc"
+#include "ready_made.inc"
+#include "requests.inc"
+
 program modules
     use support
+    use merge_tests
+    use ready_made_tests
+    use request_tests
     implicit none
     type(redop_op) :: op
     integer :: one(1) = 1, other(1)
@@ -153,6 +160,11 @@ program modules
     call failures()
     call failing_mpi()
     call shared_buffers()
+    call scans_and_uneven_scatters(0)
+    call scans_and_uneven_scatters(3001)
+    call test_requests(op)
+    call test_ready_made()
+    call test_merges()
 
     call MPI_Finalize(ierror)
     call expect(finalized_late == 1, 'MPI_Finalize ends a closure')
@@ -218,6 +230,46 @@ contains
         call expect_ok(all(recv == wanted(rank * n + 1:rank * n + n)), 'scatter')
         call redop_reduce_scatter_block(MPI_IN_PLACE, send, n, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
         call expect_ok(all(send(:n) == recv), 'scatter in place')
+    end subroutine
+
+    subroutine scans_and_uneven_scatters(n)
+        integer, intent(in) :: n
+        integer, allocatable :: send(:), recv(:), wanted(:), counts(:)
+        integer :: other, unused, before, own, total
+        allocate (recv(2 * n), source=-1)
+        allocate (wanted, source=terms(0, n))
+        call redop_exscan(terms(rank, n), recv(::2), n, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        do other = 1, rank - 1
+            wanted = then(wanted, terms(other, n), 97)
+        end do
+        call expect_ok(all(recv(::2) == merge(wanted, -1, rank > 0)), 'exscan')
+        call redop_exscan(terms(rank, n), unused, n, MPI_INTEGER, op, MPI_COMM_SELF, ierror)
+        call expect_ok(.true., "the first rank's exscan has no result")
+        if (rank > 0) wanted = then(wanted, terms(rank, n), 97)
+        recv(::2) = terms(rank, n)
+        call redop_scan(MPI_IN_PLACE, recv(::2), n, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        call expect_ok(all(recv(::2) == wanted) .and. all(recv(2::2) == -1), 'scan')
+
+        allocate (counts, source=[(other * n, other=0, ranks - 1)])
+        before = sum(counts(:rank))
+        own = counts(rank + 1)
+        total = sum(counts)
+        allocate (send, source=terms(rank, total))
+        wanted = folded(total, 97)
+        recv = [(0, other=1, own)]
+        call redop_reduce_scatter(send, recv, counts, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        call expect_ok(all(recv == wanted(before + 1:before + own)), 'uneven scatter')
+        call redop_reduce_scatter(MPI_IN_PLACE, send, int(counts, c_int64_t), MPI_INTEGER, op, &
+                                  MPI_COMM_WORLD, ierror)
+        call expect_ok(all(send(:own) == recv), 'uneven scatter in place')
+        call redop_reduce_scatter(send, recv, counts(2:), MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        call expect_error(REDOP_ERR_ARG, 'counts for')
+        call redop_reduce_scatter(send, recv, counts - 1, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        call expect_error(REDOP_ERR_ARG, 'count of rank 0 is -1')
+        call redop_reduce_scatter(send, recv, counts + 1, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+        call expect_error(REDOP_ERR_ARG, 'sendbuf is too short')
+        call redop_reduce_scatter([1, 1], unused, [2], MPI_INTEGER, op, MPI_COMM_SELF, ierror)
+        call expect_error(REDOP_ERR_ARG, 'recvbuf is too short')
     end subroutine
 
     subroutine sections()
