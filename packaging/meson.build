@@ -67,6 +67,7 @@ package += {
   'MPI_WRAPPER': mpi_module == '' ? cc.cmd_array()[-1] : '',
   'HAS_SHARED': has_shared.to_string(),
   'HAS_STATIC': has_static.to_string(),
+  'HAS_FORTRAN': (fortran_bindings != []).to_string(),
   'FFI_LIBDIR': ffi_dep.get_variable(pkgconfig: 'libdir', default_value: ''),
   'SYSTEM_LIBS': ';'.join(system_libs),
 }

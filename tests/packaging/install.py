@@ -124,10 +124,19 @@ class Installed:
         check_app(build / "app", self.mpi, shared)
         check_app(build / "app-static", self.mpi, shared=False)
 
+    def check_cxx(self, compiler):
+        source = ROOT / "examples/bounding_box.cpp"
+        run(compiler, "-std=c++17", source, "-o", self.app, *self.flags("--cflags", "--libs"))
+        assert "4 particles, from ranks 0 1\nx from 0 to 2," in run(LAUNCH[self.mpi], 2, self.app)
+
+    def check_cmake_fortran(self):
+        build = self.cmake("Fortran")
+        run("ninja", "-C", build)
+        assert "mean 3.0 of 4, ids 0 1 9" in run(LAUNCH[self.mpi], 2, build / "app")
+
     def check_other_packages(self):
-        """The examples in C++ and Fortran, and the app with its kernel offloaded."""
+        """The example in Fortran, and the app with its kernel offloaded."""
         builds = [
-            ("c++", "redop", ROOT / "examples/bounding_box.cpp", "x from"),
             (
                 "mpifort.openmpi",
                 "redop-fortran",
@@ -170,7 +179,7 @@ class Installed:
 
 
 def from_tarball(work):
-    need("c++", "gfortran", "clang")
+    need("g++", "gfortran", "clang")
     origin = publish(work)
     run("meson", "setup", work / "dist", origin, "-Dauto_features=disabled")
     run("meson", "dist", "-C", work / "dist", "--no-tests", "--formats=gztar")
@@ -181,11 +190,14 @@ def from_tarball(work):
     installed = install(work, source, env={}, first=build_fortran_first)
     assert installed.mpi == "openmpi"
     installed.check_all("CXX")
+    installed.check_cxx("g++")
+    installed.check_cmake_fortran()
     installed.check_other_packages()
 
 
 def from_git(work):
     """With a C compiler alone, and no package but the MPI and libffi."""
+    need("clang++")
     run("git", "clone", publish(work).as_uri(), work / "checkout")
     packages = work / "packages"
     packages.mkdir()
@@ -196,6 +208,7 @@ def from_git(work):
     installed = install(work, work / "checkout", "--libdir=lib", env=env)
     assert installed.mpi == "mpich"
     installed.check_all("C")
+    installed.check_cxx("clang++")
 
 
 def as_subproject(work):
