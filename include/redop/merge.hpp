@@ -53,7 +53,7 @@ template <class Value, class Result> int write_output(const Result &result, redo
         void *to = nullptr;
         int status = redop_output_resize(out, elements.size * sizeof(T), &to);
         if (status == REDOP_SUCCESS && elements.size > 0)
-            std::memcpy(to, elements.data, elements.size * sizeof(T));
+            std::memcpy(to, static_cast<const void *>(elements.data), elements.size * sizeof(T));
         return status;
     } else {
         static_assert(std::is_convertible_v<Result, Value>,
@@ -67,6 +67,9 @@ int merge(const void *left, std::size_t left_size, const void *right, std::size_
           redop_output *out, void *data) noexcept
 {
     using Operand = typename operand_for<Value, F>::type;
+    static_assert(std::disjunction_v<std::is_invocable<const F &, Operand, Operand>,
+                                     std::is_invocable<const F &, Operand &, Operand &>>,
+                  "redop: a merge's function must take two values, and not be mutable");
     const auto *self = static_cast<const closure<F> *>(data);
     try {
         auto a = operand_from<Operand, typename Value::value_type>(left, left_size);

@@ -31,10 +31,13 @@ public:
     template <class F, class = std::enable_if_t<!std::is_same_v<F, op>>>
     explicit op(F function, unsigned flags = 0)
     {
-        static_assert(std::is_invocable_r_v<T, const F &, const T &, const T &>,
+        constexpr bool callable = std::is_invocable_r_v<T, const F &, const T &, const T &>;
+        static_assert(callable,
                       "redop::op<T>: the function must be callable as T(T, T), and not mutable");
         auto closure = detail::make_closure(std::move(function));
-        const redop_kernel kernel = detail::kernel_of<T, F>();
+        redop_kernel kernel{};
+        if constexpr (callable) /* or each loop adds errors of its own */
+            kernel = detail::kernel_of<T, F>();
         void *state = closure.get();
         detail::access::create(*this, closure, [&](redop_op **made) {
             return redop_create_kernel(&kernel, &state, flags, made);

@@ -42,9 +42,9 @@ TEST(every_collective_combines_in_rank_order)
         expect_fold(below, 0, count, std::max(world_rank - 1, 0), "exscan in place");
 
         /* The first rank gets nothing. */
-        std::vector<size_t> counts;
+        std::vector<size_t> counts(world_size);
         for (int rank = 0; rank < world_size; rank++)
-            counts.push_back(count * rank);
+            counts[rank] = count * rank;
         size_t before = count * (world_rank * (world_rank - 1) / 2), own = counts[world_rank];
         affines parts = terms(world_rank, count * (world_size * last / 2)), part = terms(63, own);
         redop::reduce_scatter(parts, part, counts, op, world);

@@ -185,13 +185,22 @@ contains
     end subroutine
 
     subroutine sparse_sums()
-        type(redop_merge_op) :: op
-        type(redop_sparse_double), allocatable :: sums(:)
+        type(redop_merge_op) :: op, union
+        type(redop_sparse_double), allocatable, target :: sums(:)
+        integer(c_int64_t), pointer :: indices(:)
+        integer(c_int64_t), allocatable :: ids(:)
         type(redop_sparse_int64), allocatable :: bins(:)
         call redop_create_sparse_sum(REDOP_TYPE_DOUBLE, op, ierror)
         call redop_allreducev([redop_sparse_double(-1, 0.5d0), redop_sparse_double(rank, 1)], sums, op, &
                               MPI_COMM_WORLD, ierror)
         call expect_ok(size(sums) == ranks + 1 .and. same(sums(1)%value, 0.5d0 * ranks), 'sparse sum')
+        call redop_create_union(union, ierror)
+        indices => sums%index
+        call redop_allreducev(indices, ids, union, MPI_COMM_WORLD, ierror)
+        call expect_ok(all(ids == sums%index), 'a pointer to components')
+        call redop_allreducev(sums(2:)%index, ids, union, MPI_COMM_WORLD, ierror)
+        call expect_ok(all(ids == sums(2:)%index), 'components')
+        call redop_free(union)
         call redop_allreducev([redop_sparse_int64(1, 1)], bins, op, MPI_COMM_WORLD, ierror)
         call expect_error(REDOP_ERR_TYPE, 'another type')
         call redop_free(op)

@@ -15,6 +15,7 @@ contains
         call statistics()
         call half_sums()
         call accumulators()
+        call components()
     end subroutine
 
     ! One element in place. It ends the op.
@@ -140,6 +141,20 @@ contains
         call redop_quantiles(grid, [0d0], 0d0, REDOP_NAN_IGNORE, answers(:merge(2, 1, rank == 0)), &
                              MPI_COMM_WORLD, ierror)
         call expect(ierror == REDOP_ERR_ARG, "one rank's wrong size fails all")
+    end subroutine
+
+    subroutine components()
+        type(redop_sparse_double), target :: entries(3)
+        real(c_double), pointer :: values(:)
+        type(redop_indexed_double) :: best(1)
+        real(c_double) :: dot
+        entries%index = [7, 8, 9]
+        entries%value = [1, 3, 2]
+        values => entries%value
+        call redop_exact_dot(entries%value, values, dot, MPI_COMM_SELF, ierror)
+        call expect_ok(same(dot, 14d0), 'a dot product of components')
+        call redop_top_k_select(REDOP_LARGEST, values, 0_c_int64_t, best, ierror, entries%index)
+        call expect_ok(best(1)%index == 8, 'a selection from components')
     end subroutine
 
     subroutine add_assumed_size(moments, values)
