@@ -77,6 +77,21 @@ REDOP_API int redop_get_isa(const char **name);
 /* The trampoline that an op created now would get: "libffi" or "static". */
 REDOP_API int redop_get_trampoline(const char **name);
 
+/* ---- Sessions ----
+ *
+ * redop runs while MPI does: from MPI_Init or the first MPI_Session_init, until the last of
+ * MPI_Finalize and the sessions' MPI_Session_finalize. What this header says of MPI_Finalize holds
+ * for that last call. If MPI starts again so does redop, and earlier ops and requests can only be
+ * freed.
+ *
+ * redop sees the sessions of a program that is linked with libredop before the MPI. Code that
+ * cannot count on that, such as a library or a plugin, attaches its session after MPI_Session_init
+ * and detaches it before MPI_Session_finalize. Both are local, and do nothing a second time. */
+#ifdef MPI_SESSION_NULL
+REDOP_API int redop_attach_session(MPI_Session session);
+REDOP_API int redop_detach_session(MPI_Session session);
+#endif
+
 /* ---- Ops ---- */
 
 typedef struct redop_op redop_op;
@@ -262,9 +277,9 @@ REDOP_API REDOP_MUST_CHECK int redop_allreducev(const void *send, size_t size, v
                                                 size_t *result_size, redop_op *op, MPI_Comm comm);
 
 /* Memory that the node's ranks read in place, on any communicator: non-NULL and 64-byte aligned.
- * Local and thread-safe: comm is only checked, and may be MPI_COMM_SELF. baseptr is the address of
- * a pointer, as in MPI_Alloc_mem. Where memory cannot be shared, it is ordinary memory. A forked
- * child gets a copy of its own, as with malloc. */
+ * Local and thread-safe: comm is only checked, and may be any but MPI_COMM_NULL. baseptr is the
+ * address of a pointer, as in MPI_Alloc_mem. Where memory cannot be shared, it is ordinary memory.
+ * A forked child gets a copy of its own, as with malloc. */
 REDOP_API REDOP_MUST_CHECK int redop_alloc(size_t bytes, MPI_Comm comm, void *baseptr);
 
 /* Local and thread-safe. Legal after MPI_Finalize, and in a forked child. NULL is a no-op. */

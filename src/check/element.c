@@ -95,7 +95,7 @@ static int append_type(rdp_element_type *element, MPI_Datatype type, size_t byte
 
 int rdp_element_open(rdp_element_type *element, MPI_Datatype type)
 {
-    *element = (rdp_element_type){.type = type, .committed = MPI_DATATYPE_NULL};
+    *element = (rdp_element_type){.type = type};
     rdp_layout layout;
     MPI_Count lower_bound, extent;
     int status = rdp_layout_of(type, &layout);
@@ -114,9 +114,7 @@ int rdp_element_open(rdp_element_type *element, MPI_Datatype type)
     element->first = (size_t)(layout.first - lower_bound);
     element->end = (size_t)(layout.end - lower_bound);
     element->size = (size_t)layout.size;
-    status = RDP_MPI(MPI_Type_contiguous, 1, type, &element->committed);
-    if (!status)
-        status = RDP_MPI(MPI_Type_commit, &element->committed);
+    status = rdp_typemap_hold(type, &element->map);
     if (status)
         return status;
     element->packed = calloc(RDP_MOST_ELEMENTS, element->size);
@@ -125,8 +123,7 @@ int rdp_element_open(rdp_element_type *element, MPI_Datatype type)
 
 void rdp_element_close(rdp_element_type *element)
 {
-    if (element->committed && element->committed != MPI_DATATYPE_NULL)
-        MPI_Type_free(&element->committed);
+    rdp_typemap_release(element->map);
     free(element->packed);
     free(element->values);
 }
@@ -139,9 +136,7 @@ bool rdp_element_is_opaque(const rdp_element_type *element)
 static const char *pack(const rdp_element_type *element, const char *slot, int into)
 {
     char *packed = element->packed + (size_t)into * element->size;
-    int position = 0;
-    MPI_Pack(rdp_displace(slot, -element->lower_bound), 1, element->committed, packed,
-             (int)element->size, &position, MPI_COMM_SELF);
+    rdp_typemap_pack(element->map, packed, rdp_displace(slot, -element->lower_bound), 1);
     return packed;
 }
 

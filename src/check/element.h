@@ -2,7 +2,7 @@
 #ifndef RDP_CHECK_ELEMENT_H
 #define RDP_CHECK_ELEMENT_H
 
-#include "devices/layout.h"
+#include "devices/typemap.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,7 @@ typedef struct rdp_values {
  * The functions below take slots. */
 typedef struct rdp_element_type {
     MPI_Datatype type;
-    MPI_Datatype committed; /* a copy to pack with: MPI aborts on a type that is not committed */
+    const rdp_typemap *map; /* held */
     ptrdiff_t lower_bound;
     size_t extent;
     size_t first, end; /* of the data, within the slot */

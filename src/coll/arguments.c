@@ -104,6 +104,8 @@ __attribute__((flatten)) int rdp_call_check(const char *caller, rdp_checked_call
     checked->starts = NULL;
     if (!call->op)
         return RDP_FAIL(REDOP_ERR_ARG, "%s: op is NULL", caller);
+    if (call->op->ended)
+        return rdp_op_refuse_ended(caller);
     if (team->inter && rdp_scans(call->collective))
         return RDP_FAIL(REDOP_ERR_ARG, "%s: MPI defines no scan on an intercommunicator", caller);
     int status = rdp_element_of(caller, call->op, call->type, &checked->element);

@@ -1,5 +1,6 @@
 #include "coll/compare.h"
 #include "coll/team/agree.h"
+#include "core/op_index.h"
 #include "devices/builtin.h"
 #include "devices/layout.h"
 
@@ -20,7 +21,7 @@ static int64_t fingerprint(const redop_op *op)
     if (op->kernel)
         hash = hash_text(hash_text(hash, op->kernel->descriptor.name), op->kernel->descriptor.text);
     else if (op->wraps)
-        hash = rdp_op_is_builtin(op->mpi_op) ? (uint64_t)MPI_Op_c2f(op->mpi_op) : 0;
+        hash = rdp_op_is_builtin(op->mpi_op) ? (uint64_t)rdp_op_index(op->mpi_op) : 0;
     else if (op->merge)
         hash = (op->keys.entry_size + (op->keys.bias != 0)) << 1 | op->is_pure;
     return (int64_t)(hash << 1 | op->commutes);

@@ -9,6 +9,8 @@ static int check(const char *caller, const rdp_call *call, const rdp_team *team,
 {
     if (!call->op)
         return RDP_FAIL(REDOP_ERR_ARG, "%s: op is NULL", caller);
+    if (call->op->ended)
+        return rdp_op_refuse_ended(caller);
     if (!call->op->merge)
         return RDP_FAIL(REDOP_ERR_ARG,
                         "%s: the op is for elements of a fixed size: use redop_%sreduce, or an op "

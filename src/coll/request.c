@@ -45,7 +45,8 @@ void rdp_request_destroy(redop_request *request)
         rdp_delegate_close(request->delegate);
         free(request->delegate);
     }
-    if (request->type_holder != MPI_DATATYPE_NULL && rdp_mpi_usable())
+    if (request->type_holder != MPI_DATATYPE_NULL && !request->checked.call.op->ended &&
+        rdp_mpi_usable())
         PMPI_Type_free(&request->type_holder);
     rdp_call_release(&request->checked);
     rdp_team_release(request->team);
@@ -123,7 +124,8 @@ static int check_handle(const char *caller, redop_request *const *handle)
     if (!handle)
         return RDP_FAIL(REDOP_ERR_ARG, "%s: request is NULL: pass the address of a redop_request *",
                         caller);
-    return *handle && (*handle)->is_active ? rdp_runtime_require(caller) : REDOP_SUCCESS;
+    return *handle && (*handle)->is_active ? rdp_op_check(caller, (*handle)->checked.call.op)
+                                           : REDOP_SUCCESS;
 }
 
 static int wait_for(const char *caller, redop_request **handle)
@@ -185,7 +187,7 @@ int redop_start(redop_request *request)
                         request->caller);
     if (request->is_active)
         return RDP_FAIL(REDOP_ERR_STATE, "redop_start: the request is active: complete it first");
-    int status = rdp_runtime_require(__func__);
+    int status = rdp_op_check(__func__, request->checked.call.op);
     if (!status)
         rdp_request_start(request);
     return status;

@@ -109,6 +109,12 @@ void rdp_raise(int code)
         return;
     fprintf(stderr, "redop: %s\n", message);
     fflush(stderr);
+    /* With sessions alone there is no world to abort. A launcher ends the job when a rank fails. */
+    int initialized = 1, finalized = 0;
+    MPI_Initialized(&initialized);
+    MPI_Finalized(&finalized);
+    if (!initialized || finalized)
+        _Exit(code);
     MPI_Abort(MPI_COMM_WORLD, code);
     abort();
 }

@@ -2,6 +2,8 @@
  * index when the request is freed, and gives 0 to MPI_REQUEST_NULL, so 0 ends a chain. */
 #include "core/holds.h"
 
+#ifdef OPEN_MPI
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -9,19 +11,19 @@
 
 typedef struct hold {
     MPI_Request request;
-    MPI_Fint op; /* 0 for no hold */
-    MPI_Fint previous, next;
+    int op; /* 0 for no hold */
+    int previous, next;
 } hold;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static hold *holds;      /* by request */
-static MPI_Fint *chains; /* by op: the first of its requests */
+static hold *holds; /* by request */
+static int *chains; /* by op: the first of its requests */
 static size_t hold_count, chain_count;
 static atomic_bool any_added;
 static atomic_bool one_unrecorded; /* for want of memory, so any op may be in use */
 
 /* The array with room for index and zeros in its new part, or NULL with the old one intact. */
-static void *with_room(void *array, size_t *count, size_t size, MPI_Fint index)
+static void *with_room(void *array, size_t *count, size_t size, int index)
 {
     if ((size_t)index < *count)
         return array;
@@ -34,7 +36,7 @@ static void *with_room(void *array, size_t *count, size_t size, MPI_Fint index)
     return larger;
 }
 
-static void drop(MPI_Fint index)
+static void drop(int index)
 {
     hold *h = &holds[index];
     if (h->op == 0)
@@ -44,13 +46,13 @@ static void drop(MPI_Fint index)
     h->op = 0;
 }
 
-static bool record(MPI_Request request, MPI_Fint index, MPI_Fint op)
+static bool record(MPI_Request request, int index, int op)
 {
     hold *more_holds = with_room(holds, &hold_count, sizeof *holds, index);
     if (!more_holds)
         return false;
     holds = more_holds;
-    MPI_Fint *more_chains = with_room(chains, &chain_count, sizeof *chains, op);
+    int *more_chains = with_room(chains, &chain_count, sizeof *chains, op);
     if (!more_chains)
         return false;
     chains = more_chains;
@@ -64,7 +66,7 @@ static bool record(MPI_Request request, MPI_Fint index, MPI_Fint op)
 
 void rdp_holds_add(MPI_Request request, MPI_Op op)
 {
-    MPI_Fint index = PMPI_Request_c2f(request), op_index = PMPI_Op_c2f(op);
+    int index = PMPI_Request_c2f(request), op_index = PMPI_Op_c2f(op);
     pthread_mutex_lock(&lock);
     if (index <= 0 || op_index <= 0 || !record(request, index, op_index))
         one_unrecorded = true;
@@ -72,7 +74,7 @@ void rdp_holds_add(MPI_Request request, MPI_Op op)
     pthread_mutex_unlock(&lock);
 }
 
-bool rdp_holds_any(MPI_Fint op)
+bool rdp_holds_any(int op)
 {
     if (!any_added || one_unrecorded)
         return one_unrecorded;
@@ -87,3 +89,13 @@ bool rdp_holds_any(MPI_Fint op)
     pthread_mutex_unlock(&lock);
     return held;
 }
+
+#else
+
+bool rdp_holds_any(int op)
+{
+    (void)op;
+    return false;
+}
+
+#endif

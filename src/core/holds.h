@@ -10,6 +10,6 @@ void rdp_holds_add(MPI_Request request, MPI_Op op);
 
 /* Whether a request that is not known to be freed uses the op with this Fortran index. Takes
  * constant amortised time. */
-bool rdp_holds_any(MPI_Fint op);
+bool rdp_holds_any(int op);
 
 #endif

@@ -113,7 +113,13 @@ int rdp_op_check(const char *caller, const redop_op *op)
 {
     if (!op)
         return RDP_FAIL(REDOP_ERR_ARG, "%s: op is NULL", caller);
-    return rdp_runtime_require(caller);
+    int status = rdp_runtime_require(caller);
+    return !status && op->ended ? rdp_op_refuse_ended(caller) : status;
+}
+
+int rdp_op_refuse_ended(const char *caller)
+{
+    return RDP_FAIL(REDOP_ERR_STATE, "%s: the op ended when MPI did: create it again", caller);
 }
 
 int rdp_op_refuse_merge(const char *caller)

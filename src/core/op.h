@@ -44,9 +44,9 @@ struct redop_op {
     void *objects[2];
     rdp_link link;
     redop_op *next_in_bucket;
-    MPI_Fint index;
+    int index;
     atomic_int holds; /* owners besides the first */
-    bool ended;       /* MPI_Finalize has released all but this struct */
+    bool ended;       /* MPI's end has released all but this struct */
 };
 
 /* Makes an op, and its MPI_Op unless it wraps one. model has the fields above the trampoline, and
@@ -56,6 +56,9 @@ int rdp_op_create(const redop_op *model, uintptr_t code, redop_op **op);
 /* The checks that open every function that makes an op, or takes one. */
 int rdp_op_check_create(const char *caller, unsigned flags, redop_op *const *op);
 int rdp_op_check(const char *caller, const redop_op *op);
+
+/* The error for an op that has ended, once MPI has started again. */
+int rdp_op_refuse_ended(const char *caller);
 
 /* The error for a merge op where one for elements of a fixed size is needed. */
 int rdp_op_refuse_merge(const char *caller);

@@ -19,8 +19,11 @@ void rdp_progress_allow(void)
 bool rdp_progress_allowed(void)
 {
     int level, is_main;
-    if (prohibitions > 0 || !atomic_load(&rdp_running) || !rdp_mpi_usable() ||
-        PMPI_Query_thread(&level))
+    if (prohibitions > 0 || !atomic_load(&rdp_running))
+        return false;
+    if (rdp_session_count > 0 && rdp_sessions_admit_thread())
+        return true;
+    if (!rdp_world_usable() || PMPI_Query_thread(&level))
         return false;
     return level >= MPI_THREAD_SERIALIZED || (!PMPI_Is_thread_main(&is_main) && is_main);
 }

@@ -1,5 +1,6 @@
 #include "core/retired.h"
 #include "core/holds.h"
+#include "core/op_index.h"
 #include "core/vendor.h"
 
 #include <pthread.h>
@@ -28,7 +29,7 @@ static redop_op *first_buckets[FIRST_BUCKETS];
 static redop_op **buckets = first_buckets;
 static size_t bucket_count = FIRST_BUCKETS;
 
-static redop_op **bucket_of(MPI_Fint index)
+static redop_op **bucket_of(int index)
 {
     return &buckets[((uint32_t)index * UINT64_C(0x9e3779b97f4a7c15) >> 32) % bucket_count];
 }
@@ -55,7 +56,7 @@ static void grow_buckets(void)
 }
 
 /* The caller holds the lock, and knows that no op that was freed with this index lives. */
-static bool take_index(MPI_Fint index, rdp_link *dead)
+static bool take_index(int index, rdp_link *dead)
 {
     bool found = false;
     for (redop_op **place = bucket_of(index); *place;) {
@@ -85,12 +86,12 @@ static bool index_shows_death(const redop_op *op)
 }
 
 /* MPI_Op_f2c only reads a table, so it may run under the lock. */
-static bool take_if_vacant(MPI_Fint index, rdp_link *dead)
+static bool take_if_vacant(int index, rdp_link *dead)
 {
     return PMPI_Op_f2c(index) == NULL && take_index(index, dead);
 }
 
-static void look_at_freed(MPI_Fint index, rdp_link *dead)
+static void look_at_freed(int index, rdp_link *dead)
 {
     pthread_mutex_lock(&lock);
     take_if_vacant(index, dead);
@@ -117,13 +118,19 @@ static void sweep(bool thorough, rdp_link *dead)
 
 /* MPICH and all that derive from it make a handle from the object's kind and its slot in a pool, so
  * the handle can come again only with the op's own memory. An ABI wrapper's handles, which it may
- * reuse at any time, are pointers or small numbers. */
+ * reuse at any time, are pointers or small numbers. On the standard ABI these MPIs' handles are the
+ * ops' addresses, and the index is still the handle of their own ABI. */
 static bool index_shows_death(const redop_op *op)
 {
     enum { KIND_SHIFT = 26, KIND_MASK = 0xf, KIND_OP = 6, IN_POOL_SHIFT = 31 };
     uint32_t bits = (uint32_t)op->index;
-    return sizeof op->mpi_op == sizeof bits && memcmp(&op->mpi_op, &bits, sizeof bits) == 0 &&
-           bits >> IN_POOL_SHIFT && (bits >> KIND_SHIFT & KIND_MASK) == KIND_OP;
+#ifdef MPI_ABI_VERSION
+    bool is_mpichs = rdp_derives_from_mpich();
+#else
+    bool is_mpichs =
+        sizeof op->mpi_op == sizeof bits && memcmp(&op->mpi_op, &bits, sizeof bits) == 0;
+#endif
+    return is_mpichs && bits >> IN_POOL_SHIFT && (bits >> KIND_SHIFT & KIND_MASK) == KIND_OP;
 }
 
 static void never_called(void *in, void *inout, int *length, MPI_Datatype *type)
@@ -135,7 +142,7 @@ static void never_called(void *in, void *inout, int *length, MPI_Datatype *type)
 }
 
 /* MPICH hands out the handle that died last, so the sweep that follows finds it first. */
-static void look_at_freed(MPI_Fint index, rdp_link *dead)
+static void look_at_freed(int index, rdp_link *dead)
 {
     (void)index;
     (void)dead;
@@ -155,7 +162,7 @@ static void probe(size_t allowed_misses, size_t most_hits, rdp_link *dead)
     bool any_left = true;
     while (any_left && drawn < capacity && misses < allowed_misses &&
            PMPI_Op_create(never_called, 1, &probes[drawn]) == MPI_SUCCESS) {
-        MPI_Fint index = MPI_Op_c2f(probes[drawn++]);
+        int index = rdp_op_index(probes[drawn++]);
         pthread_mutex_lock(&lock);
         misses += !take_index(index, dead);
         any_left = retired_count > 0;
@@ -194,7 +201,7 @@ static void sweep(bool thorough, rdp_link *dead)
 
 void rdp_retired_note_created(redop_op *op, rdp_link *dead)
 {
-    op->index = MPI_Op_c2f(op->mpi_op);
+    op->index = rdp_op_index(op->mpi_op);
     if (!index_shows_death(op))
         no_proofs = true;
     pthread_mutex_lock(&lock);
@@ -208,7 +215,7 @@ void rdp_retired_note_created(redop_op *op, rdp_link *dead)
 static int retire(redop_op *op, rdp_link *dead)
 {
     MPI_Op mpi_op = op->mpi_op;
-    MPI_Fint index = op->index;
+    int index = op->index;
     /* Listed first, so that a thread that is given the index next finds it. */
     pthread_mutex_lock(&lock);
     if (retired_count >= bucket_count)
@@ -221,6 +228,17 @@ static int retire(redop_op *op, rdp_link *dead)
     if (!status && !no_proofs)
         look_at_freed(index, dead);
     return status;
+}
+
+/* An unknown MPI behind the standard ABI may forget, as Open MPI does, to hold the op of a
+ * persistent request. */
+static bool must_stay(const redop_op *op)
+{
+#ifdef MPI_ABI_VERSION
+    if (no_proofs)
+        return true;
+#endif
+    return rdp_holds_any(op->index);
 }
 
 static void keep(redop_op *op)
@@ -249,7 +267,7 @@ static void retire_unheld(bool thorough, rdp_link *dead)
     size_t misses = 0;
     for (redop_op *op;
          misses < kept_count && (thorough || misses < QUICK_MISSES) && (op = take_oldest_kept());) {
-        if (rdp_holds_any(op->index)) {
+        if (must_stay(op)) {
             keep(op);
             misses++;
         } else {
@@ -260,7 +278,7 @@ static void retire_unheld(bool thorough, rdp_link *dead)
 
 int rdp_retired_add(redop_op *op, rdp_link *dead)
 {
-    if (!rdp_holds_any(op->index))
+    if (!must_stay(op))
         return retire(op, dead);
     keep(op);
     return REDOP_SUCCESS;

@@ -9,7 +9,9 @@
 enum interface { OTHER_INTERFACE, OPEN_MPI_INTERFACE, MPICH_INTERFACE };
 static const char *const interface_names[] = {"another MPI", "Open MPI", "MPICH"};
 
-#if defined(OPEN_MPI)
+#if defined(MPI_ABI_VERSION)
+#define OWN_INTERFACE OTHER_INTERFACE
+#elif defined(OPEN_MPI)
 #define OWN_INTERFACE OPEN_MPI_INTERFACE
 #elif defined(MPICH_VERSION)
 #define OWN_INTERFACE MPICH_INTERFACE
@@ -78,11 +80,16 @@ int rdp_mpich_release(void)
     return release_of(VENDOR_MPICH);
 }
 
+bool rdp_derives_from_mpich(void)
+{
+    return identify() == REDOP_SUCCESS && vendors[vendor].interface == MPICH_INTERFACE;
+}
+
 int rdp_vendor_check(const char *caller)
 {
     int status = identify();
     enum interface running = vendors[vendor].interface;
-    /* A build for another mpi.h may be on an ABI wrapper, which shows the banner of any MPI. */
+    /* A build for the standard ABI, or for an ABI wrapper's mpi.h, may see any MPI's banner. */
     if (status || running == OWN_INTERFACE || running == OTHER_INTERFACE ||
         OWN_INTERFACE == OTHER_INTERFACE)
         return status;

@@ -3,6 +3,8 @@
 #ifndef RDP_VENDOR_H
 #define RDP_VENDOR_H
 
+#include <stdbool.h>
+
 #define RDP_RELEASE(major, minor) ((major)*100 + (minor))
 
 /* The RDP_RELEASE of the Open MPI that runs, or 0 on any other MPI. */
@@ -10,6 +12,9 @@ int rdp_open_mpi_release(void);
 
 /* The same for MPICH itself. A derivative gives 0, and may have the faults of any release. */
 int rdp_mpich_release(void);
+
+/* MPICH itself does too. */
+bool rdp_derives_from_mpich(void);
 
 /* Refuses an MPI whose handles are not those of the mpi.h that redop was built with. */
 int rdp_vendor_check(const char *caller);

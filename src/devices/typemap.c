@@ -1,6 +1,7 @@
 /* Keeps each datatype's map: for ever if it is predefined, and else in an attribute. */
 #include "devices/typemap.h"
 #include "core/error.h"
+#include "core/runtime.h"
 #include "devices/flatten.h"
 #include "devices/recipe.h"
 
@@ -14,6 +15,7 @@ struct entry {
     rdp_typemap map;
     MPI_Datatype type;
     struct entry *next; /* in its bucket */
+    bool is_named;      /* its handle is a constant, which outlasts MPI */
     atomic_size_t holders;
     rdp_run runs[];
 };
@@ -79,14 +81,15 @@ static int make_entry(MPI_Datatype type, struct entry **made)
         status = check_runs(&list, &layout);
     struct entry *entry = status ? NULL : malloc(sizeof *entry + list.count * sizeof(rdp_run));
     if (entry) {
-        *entry =
-            (struct entry){.map = {.layout = layout,
-                                   .lower_bound = lower_bound,
-                                   .predefined = rdp_combiner_is_predefined(rdp_combiner_of(type)),
-                                   .run_count = list.count,
-                                   .runs = entry->runs},
-                           .type = type,
-                           .holders = 1};
+        int combiner = rdp_combiner_of(type);
+        *entry = (struct entry){.map = {.layout = layout,
+                                        .lower_bound = lower_bound,
+                                        .predefined = rdp_combiner_is_predefined(combiner),
+                                        .run_count = list.count,
+                                        .runs = entry->runs},
+                                .type = type,
+                                .is_named = combiner == MPI_COMBINER_NAMED,
+                                .holders = 1};
         if (list.count > 0)
             memcpy(entry->runs, list.runs, list.count * sizeof(rdp_run));
         entry->map.hash = hash_of(&entry->map);
@@ -141,9 +144,31 @@ static int write_attribute(struct entry *entry)
     return RDP_MPI(MPI_Type_set_attr, entry->type, key, entry);
 }
 
+/* If MPI starts again, it gives the same handles to other datatypes. A request may still look at an
+ * entry, so none is freed. */
+static void forget_handles(void)
+{
+    static struct entry *forgotten;
+    atomic_store(&keyval, MPI_KEYVAL_INVALID);
+    atomic_fetch_add(&epoch, 1);
+    for (size_t i = 0; i < sizeof rdp_solid / sizeof *rdp_solid; i++)
+        atomic_store(&rdp_solid[i], MPI_DATATYPE_NULL);
+    for (size_t i = 0; i < sizeof buckets / sizeof *buckets; i++) {
+        struct entry *named = NULL;
+        for (struct entry *entry = buckets[i], *next; entry; entry = next) {
+            struct entry **list = entry->is_named ? &named : &forgotten;
+            next = entry->next;
+            entry->next = *list;
+            *list = entry;
+        }
+        buckets[i] = named;
+    }
+}
+
 /* Another thread may have been first, and be using its entry, which therefore stays. */
 static int add(struct entry *made, struct entry **kept)
 {
+    rdp_at_finalize(RDP_STAGE_DEVICES, forget_handles);
     pthread_mutex_lock(&adding);
     *kept = find_predefined(made->type);
     int status = made->map.predefined ? REDOP_SUCCESS : read_attribute(made->type, kept);
@@ -196,10 +221,10 @@ int rdp_typemap_find(MPI_Datatype type, const rdp_typemap **map)
     return REDOP_SUCCESS;
 }
 
-static bool is_predefined_and_dense(MPI_Datatype type)
+static bool is_named_and_dense(MPI_Datatype type)
 {
     rdp_layout layout;
-    return !find_predefined(type) && rdp_combiner_is_predefined(rdp_combiner_of(type)) &&
+    return !find_predefined(type) && rdp_combiner_of(type) == MPI_COMBINER_NAMED &&
            !rdp_layout_of(type, &layout) && rdp_layout_is_dense(&layout);
 }
 
@@ -208,7 +233,7 @@ int rdp_typemap_of_holes(MPI_Datatype type, const rdp_typemap **map)
     *map = NULL;
     if (rdp_typemap_known_solid(type))
         return REDOP_SUCCESS;
-    int status = is_predefined_and_dense(type) ? REDOP_SUCCESS : rdp_typemap_find(type, map);
+    int status = is_named_and_dense(type) ? REDOP_SUCCESS : rdp_typemap_find(type, map);
     if (status || (*map && (*map)->layout.size < (*map)->layout.extent))
         return status;
     *map = NULL;

@@ -26,7 +26,7 @@ void rdp_typemap_release(const rdp_typemap *map);
 /* The same with no hold, for a caller that knows the datatype will outlive its use of the map. */
 int rdp_typemap_find(MPI_Datatype type, const rdp_typemap **map);
 
-/* rdp_typemap_find, except that *map is NULL if the data is enough to fill the extent. A predefined
+/* rdp_typemap_find, except that *map is NULL if the data is enough to fill the extent. A named
  * datatype of that kind never costs a lock or an allocation. */
 int rdp_typemap_of_holes(MPI_Datatype type, const rdp_typemap **map);
 

@@ -1,6 +1,7 @@
 #include "ops/create.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 /* A value of size bytes travels as one or more of `mpi`, each of `width` bytes. */
 static const struct {
@@ -49,12 +50,15 @@ static bool travels_as_bytes(const redop_field *field, size_t element_size)
     return field->offset % width != 0 || element_size % width != 0;
 }
 
-/* With the empty member and so an op that commutes, Intel's MPI_Reduce writes to the holes. */
-#ifdef I_MPI_VERSION
-enum { EMPTY_MEMBER_HELPS = 0 };
-#else
-enum { EMPTY_MEMBER_HELPS = 1 };
-#endif
+/* With the empty member and so an op that commutes, Intel's MPI_Reduce writes to the holes. One
+ * build runs on Intel's MPI and on others, so mpi.h does not tell. */
+static bool empty_member_helps(void)
+{
+    char banner[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    return MPI_Get_library_version(banner, &length) == MPI_SUCCESS &&
+           strncmp(banner, "Intel(R) MPI", strlen("Intel(R) MPI")) != 0;
+}
 
 /* Returns an MPI code. The empty member at offset 0 is for create_typed. */
 static int make_type(const rdp_element *element, MPI_Datatype *type)
@@ -62,7 +66,7 @@ static int make_type(const rdp_element *element, MPI_Datatype *type)
     int lengths[1 + REDOP_MAX_FIELDS] = {1};
     MPI_Aint offsets[1 + REDOP_MAX_FIELDS] = {0};
     MPI_Datatype members[1 + REDOP_MAX_FIELDS];
-    bool with_empty = EMPTY_MEMBER_HELPS && element->fields[0].offset > 0;
+    bool with_empty = element->fields[0].offset > 0 && empty_member_helps();
     int count = with_empty;
     for (size_t i = 0; i < element->field_count; i++, count++) {
         const redop_field *field = &element->fields[i];
@@ -112,6 +116,15 @@ static int create_typed(const redop_kernel *kernel, const void *state, const rdp
     return status;
 }
 
+/* MPI_Initialized knows nothing of sessions. Wrapping an op costs MPI nothing. */
+static bool mpi_runs(void)
+{
+    redop_op *trial = NULL;
+    bool runs = redop_wrap(MPI_SUM, &trial) != REDOP_ERR_STATE;
+    redop_free(&trial);
+    return runs;
+}
+
 int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *state,
                    const rdp_element *element, redop_op **op)
 {
@@ -120,12 +133,8 @@ int rdp_ops_create(const char *caller, const redop_kernel *kernel, const void *s
                           caller);
     redop_op *made = NULL;
     /* Where MPI does not run, it is for the creating function to say so. */
-    int started, ended;
-    MPI_Initialized(&started);
-    MPI_Finalized(&ended);
-    int status = element && started && !ended
-                     ? create_typed(kernel, state, element, &made)
-                     : redop_create_kernel(kernel, state, REDOP_COMMUTES, &made);
+    int status = element && mpi_runs() ? create_typed(kernel, state, element, &made)
+                                       : redop_create_kernel(kernel, state, REDOP_COMMUTES, &made);
     if (status) {
         redop_fail(status, "%s: %s", caller, redop_last_error());
         redop_free(&made);

@@ -9,9 +9,13 @@ enum { ALIGNMENT = 64 };
 /* A communicator of this rank alone. No other rank or thread takes part in making it. */
 static MPI_Comm make_lone(MPI_Comm parent)
 {
-    MPI_Group self;
+    MPI_Group all, self;
+    int rank;
     MPI_Comm alone = MPI_COMM_NULL;
-    PMPI_Comm_group(MPI_COMM_SELF, &self);
+    PMPI_Comm_rank(parent, &rank);
+    PMPI_Comm_group(parent, &all);
+    PMPI_Group_incl(all, 1, &rank, &self);
+    PMPI_Group_free(&all);
     if (PMPI_Comm_create_group(parent, self, 0, &alone) == MPI_SUCCESS)
         PMPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
     PMPI_Group_free(&self);

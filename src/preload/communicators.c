@@ -11,7 +11,7 @@ _Atomic(rdp_record *) rdp_record_slots[1 << RDP_SLOT_BITS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_record *spares, *newest;
-static atomic_int key = MPI_KEYVAL_INVALID;
+static atomic_int key = MPI_KEYVAL_INVALID, world_key = MPI_KEYVAL_INVALID;
 static atomic_bool closed;
 static _Thread_local rdp_ending *innermost_ending;
 
@@ -31,6 +31,14 @@ static int on_delete(MPI_Comm comm, int keyval, void *value, void *unused)
     return MPI_SUCCESS;
 }
 
+/* No record is found from now on. */
+static void close_all(void)
+{
+    closed = true;
+    for (size_t i = 0; i < sizeof rdp_record_slots / sizeof *rdp_record_slots; i++)
+        rdp_record_slots[i] = NULL;
+}
+
 static rdp_record *take_spare(void)
 {
     pthread_mutex_lock(&lock);
@@ -45,8 +53,7 @@ static rdp_record *take_spare(void)
     return record;
 }
 
-/* Leaves the key invalid in a program that has not called MPI_Init, such as one of sessions: there
- * MPI may end and start again, and take the key with it. */
+/* Leaves the key invalid while MPI does not run. */
 static int make_key(atomic_int *kept, MPI_Comm_delete_attr_function *callback)
 {
     if (*kept != MPI_KEYVAL_INVALID || !rdp_mpi_usable())
@@ -55,6 +62,8 @@ static int make_key(atomic_int *kept, MPI_Comm_delete_attr_function *callback)
     int result = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &made, NULL);
     if (result == MPI_SUCCESS && !atomic_compare_exchange_strong(kept, &none, made))
         PMPI_Comm_free_keyval(&made);
+    /* A session may close inside MPI_Finalize, or end the world as Intel MPI's last does. */
+    rdp_at_finalize(RDP_STAGE_OPS, close_all);
     return result;
 }
 
@@ -116,30 +125,36 @@ void rdp_ending_finish(const rdp_ending *ending)
     innermost_ending = ending->outer;
 }
 
-void rdp_communicators_close(void)
+/* MPI calls no callback for the communicators that the program has not freed. */
+void rdp_communicators_forget(void)
 {
-    closed = true;
-    for (size_t i = 0; i < sizeof rdp_record_slots / sizeof *rdp_record_slots; i++)
-        rdp_record_slots[i] = NULL;
+    close_all();
+    for (rdp_record *record = newest; record; record = record->older) {
+        record->pairings.known = record->pairings.next = 0;
+        if (record->comm != MPI_COMM_NULL)
+            on_delete(record->comm, key, record, NULL);
+    }
+    key = world_key = MPI_KEYVAL_INVALID;
+    closed = false;
 }
 
 static int on_world_end(MPI_Comm comm, int keyval, void *value, void *unused)
 {
     (void)comm, (void)keyval, (void)value, (void)unused;
-    rdp_communicators_close();
+    close_all();
     return MPI_SUCCESS;
 }
 
 /* The world's newest attribute goes first, and after all of MPI_COMM_SELF's. */
 void rdp_communicators_close_soon(void)
 {
-    static atomic_int world_key = MPI_KEYVAL_INVALID;
     if (world_key != MPI_KEYVAL_INVALID)
         return;
     for (rdp_record *record = newest; record; record = record->older)
         rdp_engine_settle(record->team);
-    make_key(&world_key, on_world_end);
+    if (rdp_world_usable())
+        make_key(&world_key, on_world_end);
     if (world_key == MPI_KEYVAL_INVALID ||
         PMPI_Comm_set_attr(MPI_COMM_WORLD, world_key, NULL) != MPI_SUCCESS)
-        rdp_communicators_close();
+        close_all();
 }

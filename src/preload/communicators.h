@@ -57,11 +57,11 @@ typedef struct rdp_ending {
 void rdp_ending_begin(rdp_ending *ending, MPI_Comm comm);
 void rdp_ending_finish(const rdp_ending *ending);
 
-/* No record is found from now on. */
-void rdp_communicators_close(void);
-
-/* Just before MPI_Finalize. Closes once MPI_COMM_SELF's callbacks have run, since a reduction in
- * one of those may match another rank's ordinary call. */
+/* Just before the call that ends MPI. No record is found once MPI_COMM_SELF's callbacks have run:
+ * a reduction in one of those may match another rank's ordinary call. */
 void rdp_communicators_close_soon(void);
+
+/* After that call. Records are found again if MPI starts again. */
+void rdp_communicators_forget(void);
 
 #endif

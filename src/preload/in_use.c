@@ -26,6 +26,19 @@ void rdp_note_op(const MPI_Op *op)
     pthread_mutex_unlock(&lock);
 }
 
+static void leave_key(void *key)
+{
+    (void)key;
+}
+
+void rdp_forget_ops(void)
+{
+    pthread_mutex_lock(&lock);
+    tdestroy(redops_ops, leave_key);
+    redops_ops = NULL;
+    pthread_mutex_unlock(&lock);
+}
+
 void rdp_hold_begin(rdp_hold *hold, MPI_Op op, MPI_Datatype type)
 {
     *hold = (rdp_hold){.op = op, .type = type};

@@ -25,4 +25,7 @@ int rdp_free_type(MPI_Datatype *type, int (*next)(MPI_Datatype *));
 /* libredop has made this op. */
 void rdp_note_op(const MPI_Op *op);
 
+/* Once MPI has ended. */
+void rdp_forget_ops(void);
+
 #endif

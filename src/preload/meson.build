@@ -7,6 +7,9 @@ preload_args = ['-DCORE_FILE="' + preload_core_name + '.so"']
 if cc.get_define('MPI_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep).to_int() >= 4
   preload_args += '-DWITH_LARGE_COUNTS'
 endif
+if cc.has_header_symbol('mpi.h', 'MPI_SESSION_NULL', dependencies: mpi_dep)
+  preload_args += '-DWITH_SESSIONS'
+endif
 if cc.has_function('MPI_Allreduce_init', dependencies: mpi_dep)
   preload_args += '-DWITH_PERSISTENT'
 elif cc.has_function('MPIX_Allreduce_init', dependencies: mpi_dep)

@@ -48,7 +48,14 @@
     X(Op_free, 1, rdp_free_op)                                                                     \
     X(Type_free, 1, rdp_free_type)                                                                 \
     X(Free_mem, 1, rdp_free_mem)                                                                   \
-    X(Finalize, 0, rdp_finalize)
+    X(Finalize, 0, rdp_finalize)                                                                   \
+    RDP_SESSIONS(X)
+
+#ifdef WITH_SESSIONS
+#define RDP_SESSIONS(X) X(Session_init, 3, rdp_open_session) X(Session_finalize, 1, rdp_end_session)
+#else
+#define RDP_SESSIONS(X)
+#endif
 
 /* In the same form, but their PMPI_ names go round the layer as a reduction's do. */
 #define RDP_ALLOCATIONS(X) X(Alloc_mem, 3, rdp_alloc_mem)

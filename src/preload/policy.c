@@ -10,9 +10,10 @@ static bool lies_in_world(MPI_Comm comm, int size)
 {
     if (comm == MPI_COMM_WORLD)
         return true;
-    MPI_Group group, world;
+    MPI_Group group, world = rdp_job_group();
+    if (world == MPI_GROUP_NULL)
+        return false;
     PMPI_Comm_group(comm, &group);
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
     int there = 0;
     for (int rank = 0; group != world && rank < size && there != MPI_UNDEFINED; rank++)
         PMPI_Group_translate_ranks(group, 1, &rank, world, &there);

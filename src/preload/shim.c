@@ -109,6 +109,7 @@ RDP_PERSISTENTS(COUNT_EXTENSION)
 #endif
 
 #define END_1(name, twin, entry) WRAP(name, twin, entry, true, (word a), (a))
+#define END_3(name, twin, entry) WRAP(name, twin, entry, true, (WORDS_3(word)), (WORDS_3()))
 #define END_0(name, twin, entry)                                                                   \
     EXPORTED int name(void)                                                                        \
     {                                                                                              \

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#ifdef MPICH_VERSION
+#ifndef OPEN_MPI
 TEST(running_out_of_communicators_falls_back)
 {
     enum { MORE_THAN_THERE_ARE = 1 << 16 };
@@ -62,17 +62,14 @@ TEST(a_first_call_may_come_while_a_duplicate_is_pending)
 /* MPICH has 2,048 in all. Intel MPI aborts by itself once a few hundred have seen a collective. */
 TEST(the_program_keeps_its_allowance_of_communicators)
 {
-#ifdef I_MPI_VERSION
-    enum { COMMS = 200 };
-#else
-    enum { COMMS = 1500 };
-#endif
-    static MPI_Comm comms[COMMS];
+    enum { MOST = 1500 };
+    static MPI_Comm comms[MOST];
+    int count = mpi_is_intels() ? 200 : MOST;
     MPI_Comm pair;
     MPI_Comm_split(MPI_COMM_WORLD, world_rank / 2, -world_rank, &pair);
-    for (int i = 0; i < COMMS && world_rank < 2; i++)
+    for (int i = 0; i < count && world_rank < 2; i++)
         comms[i] = comm_with(pair, "REDOP_NODE_SIZE=1");
-    for (int i = 0; i < COMMS && world_rank < 2; i++) {
+    for (int i = 0; i < count && world_rank < 2; i++) {
         if (i % 100 == 0)
             trial_run(&(struct trial){.collective = SCAN, .op = AFFINE_KERNEL, .count = 9},
                       comms[i]);

@@ -256,9 +256,9 @@ TEST(a_request_that_never_starts_ends_all_the_same)
 
 TEST(every_function_has_failed)
 {
-    /* The first returns no code. The next two are called only by a thread that lost a race, or in
-     * MPI_Finalize. */
-    static const char exempt[] = " MPI_Op_c2f MPI_Comm_free_keyval PMPI_Op_free "
+    /* The first two return no code. The next two are called only by a thread that lost a race, or
+     * in MPI_Finalize. */
+    static const char exempt[] = " MPI_Op_c2f MPI_Op_toint MPI_Comm_free_keyval PMPI_Op_free "
 #ifndef OPEN_MPI
                                  "PMPI_Iallgather " /* needs a part in the MPI's progress */
 #endif

@@ -56,3 +56,14 @@ test('core-trampolines-alone',
                 objects: libredop.extract_objects(trampoline_sources),
                 dependencies: [ffi_dep, threads_dep]),
      suite: ['core', 'once'], timeout: 120)
+
+core_sessions = executable('sessions', 'sessions.c', dependencies: [redop_dep, threads_dep, dl_dep])
+if cc.has_header_symbol('mpi.h', 'MPI_SESSION_NULL', dependencies: mpi_dep)
+  foreach scene : ['alone', 'after-init', 'before-init', 'restarts', 'attached', 'failing']
+    test('core-sessions-' + scene, script_python,
+         args: [files('sessions.py'), scene, launch_script, core_sessions, libredop_preload],
+         suite: 'core', depends: preload_core, env: script_env, timeout: 120)
+  endforeach
+else
+  test('core-sessions', core_sessions, suite: ['core', 'once'], timeout: 60)
+endif

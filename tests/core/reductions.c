@@ -123,12 +123,10 @@ static MPI_Request post(const field *f, job j, const void *send, void *recv, con
 static void check(const field *f, job j)
 {
     bool scatters = j.kind == SCATTER || j.kind == SCATTER_BLOCK;
-#ifdef I_MPI_VERSION
     bool power_of_two = (world_size & (world_size - 1)) == 0;
     if (j.form == RESTARTED && f->layout.extent != sizeof(matrix) &&
-        (j.kind == SCATTER_BLOCK ? power_of_two : scatters && world_size == 1))
+        (j.kind == SCATTER_BLOCK ? power_of_two : scatters && world_size == 1) && mpi_is_intels())
         SKIP("Intel MPI's persistent scatters fail on a datatype with gaps; all else has run");
-#endif
     int shares[MAX_RANKS], total = scatters ? 0 : j.count, first = 0;
     for (int rank = 0; scatters && rank < world_size; rank++) {
         shares[rank] = j.kind == SCATTER && rank == 1 ? 0 : j.count;

@@ -34,7 +34,9 @@ int MPI_Get_library_version(char *text, int *length)
 
 static bool is_read_rightly(void)
 {
-#ifdef OPEN_MPI
+#if defined(MPI_ABI_VERSION)
+    bool foreign = false;
+#elif defined(OPEN_MPI)
     bool foreign = current->name && !current->open_mpi;
 #else
     bool foreign = current->open_mpi;

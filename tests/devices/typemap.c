@@ -25,10 +25,9 @@ static MPI_Datatype random_array(MPI_Datatype part)
         grid[d] = ways[d] == MPI_DISTRIBUTE_NONE ? 1 : 1 + below(3);
         int least = ways[d] == MPI_DISTRIBUTE_BLOCK ? (sizes[d] + grid[d] - 1) / grid[d] : 1;
         blocks[d] = below(2) ? MPI_DISTRIBUTE_DFLT_DARG : least + below(2);
-#ifdef I_MPI_VERSION
         /* Intel MPI is no reference here: it can pack the rows of a cyclic block as if adjacent. */
-        blocks[d] = ways[d] == MPI_DISTRIBUTE_CYCLIC ? MPI_DISTRIBUTE_DFLT_DARG : blocks[d];
-#endif
+        if (ways[d] == MPI_DISTRIBUTE_CYCLIC && mpi_is_intels())
+            blocks[d] = MPI_DISTRIBUTE_DFLT_DARG;
         processes *= grid[d];
     }
     MPI_Datatype made;

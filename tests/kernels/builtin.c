@@ -314,7 +314,7 @@ TEST(a_complex_product_keeps_its_infinity)
 
 TEST(a_logical_keeps_its_compilers_true)
 {
-    MPI_Fint in[] = {-1, -1, 0}, inout[] = {-1, 0, -1};
+    int32_t in[] = {-1, -1, 0}, inout[] = {-1, 0, -1};
     redop_op *op;
     EXPECT_OK(redop_wrap(MPI_LXOR, &op));
     EXPECT_OK(redop_reduce_local(in, inout, 3, MPI_LOGICAL, op));

@@ -176,10 +176,8 @@ TEST(record_that_starts_and_ends_with_padding)
 TEST(record_that_starts_with_padding_scatters)
 {
     enum { SHARE = 3, MOST_RANKS = 8, WORDS = 3 };
-#ifdef I_MPI_VERSION
-    if (world_size > 1)
+    if (world_size > 1 && mpi_is_intels())
         harness_skip("Intel MPI scatters a datatype that starts with a hole wrongly");
-#endif
     redop_op *op;
     EXPECT_OK(redop_create_record(&(redop_field){4, REDOP_TYPE_INT32, 1, REDOP_SUM}, 1,
                                   sizeof(int32_t[WORDS]), &op));

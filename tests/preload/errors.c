@@ -2,11 +2,10 @@
 #include "spy.h"
 
 /* Whether a call still returns its error after a handler of the program's has seen it. */
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
-static const bool returns_handled_errors = false;
-#else
-static const bool returns_handled_errors = true;
-#endif
+static bool returns_handled_errors(void)
+{
+    return mpi_release_of("MPICH") < 5;
+}
 
 static int handled, handled_class;
 
@@ -34,13 +33,13 @@ static void expect_refusal(reduction call, const char *fault)
 {
     handled_class = MPI_SUCCESS;
     int expected = call_unseen(call);
-    EXPECT((returns_handled_errors ? expected : handled_class) != MPI_SUCCESS,
+    EXPECT((returns_handled_errors() ? expected : handled_class) != MPI_SUCCESS,
            "%s in collective %d: the MPI itself allows it", fault, call.collective);
     int expected_by_handler = handled_class;
     handled = 0;
     int class = call_seen(call);
     /* The layer may return an error that such an MPI would drop. */
-    bool same_result = class == expected || (!returns_handled_errors && class == handled_class);
+    bool same_result = class == expected || (!returns_handled_errors() && class == handled_class);
     EXPECT(same_result && handled == 1 && handled_class == expected_by_handler,
            "%s in collective %d: class %d against %d, handled %d times as %d against %d", fault,
            call.collective, class, expected, handled, handled_class, expected_by_handler);

@@ -69,7 +69,7 @@ static bool compare(collective which, int count, MPI_Datatype type, MPI_Op op, b
     int length;
     MPI_Type_get_name(type, name, &length);
     EXPECT(class == expected && (!has_result || memcmp(seen, unseen, bytes) == 0),
-           "collective %d, op %d, %d of %s: class %d against %d", which, (int)MPI_Op_c2f(op), count,
+           "collective %d, op %#lx, %d of %s: class %d against %d", which, (unsigned long)op, count,
            name, class, expected);
     return taken;
 }

@@ -25,17 +25,23 @@ if "redop_built_for_open_mpi" in markers:
     persistent = {f"{prefix}_{name}_init" for prefix in ("MPI", "MPIX") for name in reductions}
     assert persistent <= exported, persistent - exported
     exported -= persistent
+# Both sets exist only where the MPI has sessions.
+session_calls = {f"{p}MPI_Session_{name}" for p in ("", "P") for name in ("init", "finalize")}
+reference = (ROOT / "docs/reference.md").read_text()
+undocumented = [name for name in declared if f"`{name}`" not in reference]
+if session_calls <= exported:
+    exported -= session_calls
+else:
+    declared -= {"redop_attach_session", "redop_detach_session"}
 
 unwanted_symbol = re.compile(r"omp_|GOMP_|__kmpc_|__tgt_|cu[A-Z]|cuda[A-Z]|nvrtc")
 unwanted_library = re.compile(r"lib(g?omp|iomp|cuda|nv|stdc\+\+|gfortran)")
 strong = {row.split()[-1] for row in run("nm", "-Du", library).splitlines() if " U " in row}
 
-reference = (ROOT / "docs/reference.md").read_text()
-
 expect_none(
     [f"{name} is declared but not exported" for name in sorted(declared - exported)]
     + [f"{name} is exported but not declared" for name in sorted(exported - declared - markers)]
-    + [f"{name} is not in the reference" for name in declared if f"`{name}`" not in reference]
+    + [f"{name} is not in the reference" for name in undocumented]
     + [f"{symbol} has no version" for symbol in symbols if "@REDOP_" not in symbol]
     + [f"it needs {name}" for name in strong if unwanted_symbol.match(name)]
     + [f"it needs {n}" for n in dynamic_entries(library, "NEEDED") if unwanted_library.match(n)]

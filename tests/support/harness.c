@@ -136,6 +136,11 @@ int main(int argc, char **argv)
         printf("FAILED: launched with %s ranks, but the world has %d\n", expected, world_size);
         fail_job();
     }
+    const char *banner = getenv("TEST_MPI_BANNER");
+    if (banner && !mpi_release_of(banner)) {
+        printf("FAILED: the loaded MPI is not %s\n", banner);
+        fail_job();
+    }
 
     for (int i = 1; i < argc; i++) {
         if (!exists(argv[i])) {

@@ -4,6 +4,8 @@
 #ifndef HARNESS_H
 #define HARNESS_H
 
+#include "which_mpi.h"
+
 #include <check.h>
 #include <redop.h>
 #include <stdint.h>

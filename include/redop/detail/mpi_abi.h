@@ -1,12 +1,15 @@
 /* Not for direct use. MPIs differ in their handles, so a program must use the MPI that redop was
- * built with. The library defines one of these symbols, and each program refers to the one for its
- * own mpi.h: a mismatch is a link error that names the redop to look for. */
+ * built with, or any MPI if both were built for the standard ABI. The library defines one of these
+ * symbols, and each program refers to the one for its own mpi.h: a mismatch is a link error that
+ * names the redop to look for. */
 #ifndef REDOP_DETAIL_MPI_ABI_H
 #define REDOP_DETAIL_MPI_ABI_H
 
 #include <mpi.h>
 
-#if defined(OPEN_MPI)
+#if defined(MPI_ABI_VERSION)
+#define REDOP_MPI_ABI_ redop_built_for_standard_abi
+#elif defined(OPEN_MPI)
 #define REDOP_MPI_ABI_ redop_built_for_open_mpi
 #elif defined(MPICH_VERSION)
 #define REDOP_MPI_ABI_ redop_built_for_mpich

@@ -14,10 +14,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rdp_delegate *buckets[1 << BUCKET_BITS];
 static _Atomic(MPI_Op) ops[2] = {MPI_OP_NULL, MPI_OP_NULL};
 
-static rdp_delegate **link_to(MPI_Datatype type)
+static rdp_delegate **link_to(MPI_Datatype type, unsigned life)
 {
     rdp_delegate **link = &buckets[rdp_mix(0, (uint64_t)(uintptr_t)type) >> (64 - BUCKET_BITS)];
-    while (*link && (*link)->type != type)
+    while (*link && ((*link)->type != type || (*link)->life != life))
         link = &(*link)->next_in_bucket;
     return link;
 }
@@ -25,7 +25,7 @@ static rdp_delegate **link_to(MPI_Datatype type)
 static void combine(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     pthread_mutex_lock(&lock);
-    rdp_delegate *delegate = *link_to(*type);
+    rdp_delegate *delegate = *link_to(*type, rdp_mpi_life());
     pthread_mutex_unlock(&lock);
     rdp_progress_forbid();
     pthread_mutex_lock(&delegate->combining);
@@ -67,6 +67,7 @@ int rdp_delegate_open(rdp_delegate *delegate, rdp_job *job, const rdp_team *team
 {
     *delegate = (rdp_delegate){.type = MPI_DATATYPE_NULL,
                                .comm = comm,
+                               .life = rdp_mpi_life(),
                                .is_inter = team->inter,
                                .combining = PTHREAD_MUTEX_INITIALIZER};
     rdp_records *records = &delegate->records;
@@ -81,7 +82,7 @@ int rdp_delegate_open(rdp_delegate *delegate, rdp_job *job, const rdp_team *team
     status = RDP_MPI_INSIST(MPI_Type_commit, &type);
     delegate->type = type;
     pthread_mutex_lock(&lock);
-    *link_to(type) = delegate;
+    *link_to(type, delegate->life) = delegate;
     pthread_mutex_unlock(&lock);
 
     size_t pieces =
@@ -96,7 +97,7 @@ int rdp_delegate_open(rdp_delegate *delegate, rdp_job *job, const rdp_team *team
 
 void rdp_delegate_close(rdp_delegate *delegate)
 {
-    bool usable = rdp_mpi_usable();
+    bool usable = delegate->life == rdp_mpi_life() && rdp_mpi_usable();
     for (int i = 0; i < delegate->piece_count && delegate->is_persistent && usable; i++)
         if (delegate->requests[i] != MPI_REQUEST_NULL)
             PMPI_Request_free(&delegate->requests[i]);
@@ -104,7 +105,7 @@ void rdp_delegate_close(rdp_delegate *delegate)
         PMPI_Comm_free(&delegate->comm);
     if (delegate->type != MPI_DATATYPE_NULL) {
         pthread_mutex_lock(&lock);
-        *link_to(delegate->type) = delegate->next_in_bucket;
+        *link_to(delegate->type, delegate->life) = delegate->next_in_bucket;
         pthread_mutex_unlock(&lock);
         if (usable)
             PMPI_Type_free(&delegate->type);

@@ -11,6 +11,7 @@ typedef struct rdp_delegate {
     MPI_Datatype type; /* of a record */
     MPI_Op op;
     MPI_Comm comm;
+    unsigned life; /* of the MPI that these handles are from */
     bool is_inter;
     bool is_persistent; /* the MPI's requests are */
     bool owns_comm;

@@ -11,15 +11,24 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static rdp_link active_teams = RDP_LIST_INIT(active_teams);
 static atomic_int active_count;
 
-static void lock(const rdp_team *team)
+/* A session may bring threads to a team that was made without. */
+static bool is_threaded(const rdp_team *team)
 {
-    if (team->is_threaded)
-        pthread_mutex_lock(&mutex);
+    return team->is_threaded ||
+           atomic_load_explicit(&rdp_sessions_are_threaded, memory_order_relaxed);
 }
 
-static void unlock(const rdp_team *team)
+static bool lock(const rdp_team *team)
 {
-    if (team->is_threaded)
+    bool locks = is_threaded(team);
+    if (locks)
+        pthread_mutex_lock(&mutex);
+    return locks;
+}
+
+static void unlock(bool locked)
+{
+    if (locked)
         pthread_mutex_unlock(&mutex);
 }
 
@@ -35,7 +44,7 @@ static bool occupy(rdp_team *team)
 {
     if (atomic_load_explicit(&team->busy, memory_order_relaxed))
         return false;
-    if (team->is_threaded)
+    if (is_threaded(team))
         return !atomic_exchange_explicit(&team->busy, true, memory_order_acquire);
     atomic_store_explicit(&team->busy, true, memory_order_relaxed);
     return true;
@@ -54,19 +63,19 @@ static bool run_first(rdp_team *team, bool may_spin)
 {
     if (atomic_load_explicit(&team->pending, memory_order_acquire) == 0 || !occupy(team))
         return false;
-    lock(team);
+    bool locked = lock(team);
     rdp_task *task =
         rdp_list_empty(&team->queue) ? NULL : RDP_MEMBER(team->queue.next, rdp_task, link);
-    unlock(team);
+    unlock(locked);
     rdp_headway headway = task ? rdp_task_advance(task, may_spin) : RDP_STUCK;
     if (headway == RDP_DONE) {
-        lock(team);
+        locked = lock(team);
         rdp_list_remove(&task->link);
         if (add(&team->pending, -1) == 0) {
             rdp_list_remove(&team->active);
             add(&active_count, -1);
         }
-        unlock(team);
+        unlock(locked);
     }
     atomic_store_explicit(&team->busy, false, memory_order_release);
     if (headway == RDP_DONE)
@@ -120,13 +129,13 @@ void rdp_task_submit(rdp_task *task)
         announce(task);
         return;
     }
-    lock(team);
+    bool locked = lock(team);
     rdp_list_append(&team->queue, &task->link);
     if (add(&team->pending, 1) == 1) {
         rdp_list_append(&active_teams, &team->active);
         add(&active_count, 1);
     }
-    unlock(team);
+    unlock(locked);
 }
 
 static bool is_done(const rdp_task *task)
@@ -156,7 +165,7 @@ void rdp_task_wait(rdp_task *task)
 typedef int opal_callback(void);
 typedef int opal_registrar(opal_callback *callback);
 
-static atomic_bool is_shared;
+static atomic_bool is_shared, has_asked;
 
 static int when_mpi_waits(void)
 {
@@ -178,20 +187,22 @@ static bool tell_open_mpi(const char *function)
 
 static void stop_sharing(void)
 {
-    tell_open_mpi("opal_progress_unregister");
-}
-
-static void start_sharing(void)
-{
-    is_shared = tell_open_mpi("opal_progress_register");
     if (is_shared)
-        rdp_at_finalize(RDP_STAGE_OPS, stop_sharing);
+        tell_open_mpi("opal_progress_unregister");
+    is_shared = has_asked = false;
 }
 
 bool rdp_progress_is_shared(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!is_shared)
-        pthread_once(&once, start_sharing);
+    static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+    if (has_asked)
+        return is_shared;
+    pthread_mutex_lock(&asking);
+    if (!has_asked) {
+        is_shared = tell_open_mpi("opal_progress_register");
+        rdp_at_finalize(RDP_STAGE_OPS, stop_sharing);
+        has_asked = true;
+    }
+    pthread_mutex_unlock(&asking);
     return is_shared;
 }

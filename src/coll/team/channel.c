@@ -14,7 +14,8 @@ enum { MAX_CHANNELS = 32, MAX_IDLE_CHANNELS = 4, TAG_ATTEMPTS = 64, LEAST_TAG_BO
 typedef struct rdp_channel {
     MPI_Comm comm;
     MPI_Group group;
-    uint64_t id; /* the same on all of its ranks */
+    uint64_t id;     /* the same on all of its ranks */
+    uint64_t origin; /* it serves only that world or session, which it must not outlive */
     int users;
     bool is_kept; /* when idle; one that reaches another job would hold the two together */
     rdp_link link;
@@ -27,7 +28,7 @@ static void *tags_in_use;
 
 static void close_channel(rdp_channel *channel)
 {
-    if (rdp_mpi_usable()) {
+    if (rdp_origin_usable(channel->origin)) {
         MPI_Group_free(&channel->group);
         PMPI_Comm_free(&channel->comm);
     }
@@ -88,12 +89,13 @@ static bool translate(MPI_Group group, int size, MPI_Group into, int *ranks)
 }
 
 /* Of those that have all the group's ranks, the one with the least id, with a hold on it. */
-static rdp_channel *find_covering(MPI_Group group, int size, int *ranks)
+static rdp_channel *find_covering(uint64_t origin, MPI_Group group, int size, int *ranks)
 {
     rdp_channel *held[MAX_CHANNELS], *best = NULL;
-    int count = hold_all(held);
+    int count = origin == RDP_UNKNOWN_ORIGIN ? 0 : hold_all(held);
     for (int i = 0; i < count; i++)
-        if ((!best || held[i]->id < best->id) && translate(group, size, held[i]->group, ranks))
+        if (held[i]->origin == origin && (!best || held[i]->id < best->id) &&
+            translate(group, size, held[i]->group, ranks))
             best = held[i];
     for (int i = 0; i < count; i++)
         if (held[i] != best)
@@ -127,7 +129,8 @@ static bool all_succeed(MPI_Comm comm, bool succeeds)
 }
 
 /* Collective. It takes over *group. */
-static rdp_channel *open_channel(MPI_Comm comm, MPI_Group *group, uint64_t id, bool is_kept)
+static rdp_channel *open_channel(MPI_Comm comm, MPI_Group *group, uint64_t id, uint64_t origin,
+                                 bool is_kept)
 {
     rdp_channel *channel = malloc(sizeof *channel);
     bool counted = channel && count_channel(1);
@@ -137,7 +140,7 @@ static rdp_channel *open_channel(MPI_Comm comm, MPI_Group *group, uint64_t id, b
         free(channel);
         return NULL;
     }
-    *channel = (rdp_channel){made, *group, id, 1, is_kept, {NULL, NULL}};
+    *channel = (rdp_channel){made, *group, id, origin, 1, is_kept, {NULL, NULL}};
     *group = MPI_GROUP_NULL;
     rdp_at_finalize(RDP_STAGE_DEVICES, close_idle);
     pthread_mutex_lock(&lock);
@@ -168,19 +171,25 @@ static void free_tag(int tag)
     pthread_mutex_unlock(&lock);
 }
 
-/* Collective. Guesses, so that threads that set teams up at once need no order among them. */
+/* Collective. Guesses, so that threads that set teams up at once need no order among them. Ranks
+ * without a world ask comm for the bound, and may get another, so the least counts. */
 static int agree_on_tag(MPI_Comm comm, uint64_t id, bool willing)
 {
     int *bound, found = 0;
-    willing = willing && !MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &bound, &found);
-    uint64_t choices = (uint64_t)(willing && found ? *bound : LEAST_TAG_BOUND) / RDP_NETWORK_LANES;
+    willing = willing && !MPI_Comm_get_attr(rdp_world_usable() ? MPI_COMM_WORLD : comm, MPI_TAG_UB,
+                                            &bound, &found);
+    int64_t choices = (willing && found ? *bound : LEAST_TAG_BOUND) / RDP_NETWORK_LANES;
     for (uint64_t attempt = 0; attempt < TAG_ATTEMPTS; attempt++) {
-        int tag = (int)(rdp_mix(id, attempt) % choices) * RDP_NETWORK_LANES;
+        int tag = (int)(rdp_mix(id, attempt) % (uint64_t)choices) * RDP_NETWORK_LANES;
         bool reserved = willing && reserve_tag(tag);
-        if (all_succeed(comm, reserved))
+        rdp_verdict verdict =
+            rdp_compare_ranks(comm, reserved ? REDOP_SUCCESS : REDOP_ERR_LIMIT, &choices, 1);
+        if (reserved && !verdict.status && verdict.differing < 0)
             return tag;
         if (reserved)
             free_tag(tag);
+        if (verdict.differing >= 0 && verdict.least > 0)
+            choices = verdict.least;
     }
     return -1;
 }
@@ -203,7 +212,8 @@ bool rdp_connect(rdp_connection *connection, MPI_Comm comm, int size, uint64_t i
     MPI_Group group = MPI_GROUP_NULL;
     int *ranks = calloc(2 * (size_t)size, sizeof *ranks);
     bool ready = ranks && MPI_Comm_group(comm, &group) == MPI_SUCCESS;
-    rdp_channel *channel = ready ? find_covering(group, size, ranks) : NULL;
+    uint64_t origin = rdp_origin_now();
+    rdp_channel *channel = ready ? find_covering(origin, group, size, ranks) : NULL;
     int64_t found = channel ? (int64_t)channel->id : 0;
     rdp_verdict verdict = rdp_compare_ranks(comm, ready ? 0 : REDOP_ERR_NO_MEMORY, &found, 1);
     ready = ready && !verdict.status;
@@ -212,7 +222,8 @@ bool rdp_connect(rdp_connection *connection, MPI_Comm comm, int size, uint64_t i
         channel = NULL;
     }
     if (ready && !channel)
-        channel = open_channel(comm, &group, id | 1, lies_in_world(group, size, ranks));
+        channel = open_channel(comm, &group, id | 1, origin,
+                               origin == RDP_WORLD_ORIGIN && lies_in_world(group, size, ranks));
     int tag = -1;
     if (channel)
         tag = agree_on_tag(comm, id,

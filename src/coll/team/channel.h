@@ -1,5 +1,6 @@
 /* The private communicators that carry messages between nodes. An MPI may have only a few thousand
- * communicators, so one channel serves every team whose ranks it has, each with tags of its own. */
+ * communicators, so one channel serves every team whose ranks it has, each with tags of its own.
+ * Sessions end apart from each other and from the world, so they share none. */
 #ifndef RDP_CHANNEL_H
 #define RDP_CHANNEL_H
 

@@ -32,7 +32,8 @@ static int split(MPI_Comm comm, MPI_Comm *made)
 {
     int level = MPI_THREAD_MULTIPLE;
     MPI_Errhandler handler;
-    MPI_Query_thread(&level);
+    if (!rdp_sessions_are_threaded)
+        MPI_Query_thread(&level);
     if (level == MPI_THREAD_MULTIPLE || MPI_Comm_get_errhandler(comm, &handler))
         return PMPI_Comm_split(comm, 0, 0, made);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);

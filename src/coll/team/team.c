@@ -47,8 +47,12 @@ void rdp_team_release(rdp_team *team)
 static void clear_all(void)
 {
     detachments++;
-    for (rdp_link *link = teams.next; link != &teams; link = link->next)
-        rdp_team_clear(RDP_MEMBER(link, rdp_team, link));
+    key = MPI_KEYVAL_INVALID;
+    for (rdp_link *link = teams.next; link != &teams; link = link->next) {
+        rdp_team *team = RDP_MEMBER(link, rdp_team, link);
+        rdp_team_clear(team);
+        team->comm = MPI_COMM_NULL;
+    }
 }
 
 int rdp_team_create(MPI_Comm comm, rdp_team **made)
