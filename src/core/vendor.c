@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,21 @@ int rdp_mpich_release(void)
 bool rdp_derives_from_mpich(void)
 {
     return identify() == REDOP_SUCCESS && vendors[vendor].interface == MPICH_INTERFACE;
+}
+
+/* Intel MPI 2021.18 and MPICH 5.0 give this handler and MPI_ERRORS_ABORT each other's numbers on
+ * the standard ABI. Intel's shows which it means by converting it to the handle of its own ABI. */
+MPI_Errhandler rdp_errors_return(void)
+{
+#ifdef MPI_ABI_VERSION
+    enum { RETURN_IN_MPICHS_ABI = 0x54000001 };
+    bool is_ascending = (uintptr_t)MPI_ERRORS_ABORT < (uintptr_t)MPI_ERRORS_RETURN;
+    MPI_Errhandler intels = is_ascending ? MPI_ERRORS_ABORT : MPI_ERRORS_RETURN;
+    MPI_Errhandler mpichs = is_ascending ? MPI_ERRORS_RETURN : MPI_ERRORS_ABORT;
+    return PMPI_Errhandler_toint(intels) == RETURN_IN_MPICHS_ABI ? intels : mpichs;
+#else
+    return MPI_ERRORS_RETURN;
+#endif
 }
 
 int rdp_vendor_check(const char *caller)

@@ -3,6 +3,7 @@
 #ifndef RDP_VENDOR_H
 #define RDP_VENDOR_H
 
+#include <mpi.h>
 #include <stdbool.h>
 
 #define RDP_RELEASE(major, minor) ((major)*100 + (minor))
@@ -15,6 +16,9 @@ int rdp_mpich_release(void);
 
 /* MPICH itself does too. */
 bool rdp_derives_from_mpich(void);
+
+/* MPI_ERRORS_RETURN, as the MPI that runs numbers it. */
+MPI_Errhandler rdp_errors_return(void);
 
 /* Refuses an MPI whose handles are not those of the mpi.h that redop was built with. */
 int rdp_vendor_check(const char *caller);

@@ -1,4 +1,5 @@
 #include "devices/wrap.h"
+#include "core/reduce_local.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/loop.h"
 
@@ -15,14 +16,14 @@ static int call_mpi_op(const void *in, void *inout, size_t count, MPI_Datatype t
         MPI_Aint lower_bound, extent;
         int status = RDP_MPI(MPI_Type_get_extent, type, &lower_bound, &extent);
         if (!status)
-            status = RDP_MPI(PMPI_Reduce_local, in, inout, INT_MAX, type, op->mpi_op);
+            status = rdp_mpi_reduce_local(in, inout, INT_MAX, type, op->mpi_op);
         if (status)
             return status;
         in = (const char *)in + extent * INT_MAX;
         inout = (char *)inout + extent * INT_MAX;
         count -= INT_MAX;
     }
-    return RDP_MPI(PMPI_Reduce_local, in, inout, (int)count, type, op->mpi_op);
+    return rdp_mpi_reduce_local(in, inout, (int)count, type, op->mpi_op);
 }
 
 void rdp_wrap_init(redop_op *op, MPI_Op mpi_op, bool commutes)

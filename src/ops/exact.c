@@ -147,20 +147,24 @@ static int round_once(const char *caller, const format *as, const uint64_t *word
     return REDOP_SUCCESS;
 }
 
-/* One op serves every call, until MPI_Finalize ends it. */
+/* One op serves every call, until it ends with MPI. Another thread may still be looking at one that
+ * has ended, so that is freed only when the next one is replaced. */
 static int shared_op(const char *caller, const format *as, redop_op **op)
 {
+    static _Atomic(redop_op *) ended_ops[2];
     *op = atomic_load(as->shared_op);
-    if (*op)
+    if (redop_mpi_op(*op) != MPI_OP_NULL)
         return REDOP_SUCCESS;
     redop_op *made = NULL;
     int status = rdp_ops_create(caller, as->kernel, NULL, NULL, &made);
     if (status)
         return status;
-    if (atomic_compare_exchange_strong(as->shared_op, op, made))
+    redop_op *unused = made;
+    if (atomic_compare_exchange_strong(as->shared_op, op, made)) {
+        unused = atomic_exchange(&ended_ops[as == &of_dot], *op);
         *op = made;
-    else
-        redop_free(&made);
+    }
+    redop_free(&unused);
     return REDOP_SUCCESS;
 }
 

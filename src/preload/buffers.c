@@ -1,4 +1,5 @@
 #include "preload/buffers.h"
+#include "core/vendor.h"
 #include "preload/gpu.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static MPI_Comm make_lone(MPI_Comm parent)
     PMPI_Group_incl(all, 1, &rank, &self);
     PMPI_Group_free(&all);
     if (PMPI_Comm_create_group(parent, self, 0, &alone) == MPI_SUCCESS)
-        PMPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
+        PMPI_Comm_set_errhandler(alone, rdp_errors_return());
     PMPI_Group_free(&self);
     return alone;
 }

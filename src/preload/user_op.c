@@ -1,4 +1,5 @@
 #include "preload/user_op.h"
+#include "core/reduce_local.h"
 #include "preload/buffers.h"
 #include "preload/request.h"
 
@@ -46,7 +47,7 @@ static int vote(const rdp_record *record, uint64_t ballot[BALLOT_WORDS])
 /* The engine's runs are far shorter than INT_MAX. */
 static int combine_run(const void *in, void *inout, size_t count, MPI_Datatype type, void *op)
 {
-    return RDP_MPI(PMPI_Reduce_local, in, inout, (int)count, type, *(const MPI_Op *)op);
+    return rdp_mpi_reduce_local(in, inout, (int)count, type, *(const MPI_Op *)op);
 }
 
 /* Takes the call if every rank has an op of redop's, and the same layout. */

@@ -11,7 +11,7 @@ TEST(running_out_of_communicators_falls_back)
     static MPI_Comm hoard[MORE_THAN_THERE_ARE];
     MPI_Comm comm;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, errors_return());
     int count = 0;
     while (count < MORE_THAN_THERE_ARE && MPI_Comm_dup(MPI_COMM_SELF, &hoard[count]) == MPI_SUCCESS)
         count++;

@@ -44,7 +44,7 @@ static MPI_Comm make_comm(enum shape shape)
         MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, !colour, 0, &comm);
         MPI_Comm_free(&group);
     }
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(comm, errors_return());
     return comm;
 }
 
@@ -259,6 +259,7 @@ TEST(every_function_has_failed)
     /* The first two return no code. The next two are called only by a thread that lost a race, or
      * in MPI_Finalize. */
     static const char exempt[] = " MPI_Op_c2f MPI_Op_toint MPI_Comm_free_keyval PMPI_Op_free "
+                                 "MPI_Iprobe " /* nothing reads its code */
 #ifndef OPEN_MPI
                                  "PMPI_Iallgather " /* needs a part in the MPI's progress */
 #endif

@@ -210,6 +210,23 @@ static void use_merge(MPI_Comm comm)
     OK(redop_free(&op));
 }
 
+static void append_plainly(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    append(in, inout, (size_t)*count, *type, &(counted){NULL, 0});
+}
+
+/* Only the MPI can apply such an op. */
+static void use_wrapped_op(MPI_Comm comm)
+{
+    MPI_Op plain;
+    redop_op *op;
+    MPI_Op_create(append_plainly, 0, &plain);
+    OK(redop_wrap(plain, &op));
+    use_collectives(op, comm, 3);
+    OK(redop_free(&op));
+    MPI_Op_free(&plain);
+}
+
 static void use_ready_made_ops(MPI_Comm comm)
 {
     int size = size_of(comm);
@@ -242,7 +259,7 @@ static void send_across_a_reduction(redop_op *op, MPI_Comm comm)
     MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
 }
 
-/* The preload layer takes the last of these. */
+/* The preload layer takes the last of these, and then all others. */
 static void use_plain_calls(MPI_Comm comm)
 {
     for (int i = 0; i < CALLS_TO_BE_TAKEN; i++) {
@@ -267,12 +284,13 @@ static void use_everything(redop_op *op, MPI_Comm comm)
 {
     MPI_Comm comms[] = {comm, spread(op, comm)};
     for (int i = 0; i < 2; i++) {
+        use_plain_calls(comms[i]);
         use_collectives(op, comms[i], 3);
+        use_wrapped_op(comms[i]);
         use_collectives(op, comms[i], LONG);
         use_merge(comms[i]);
         use_ready_made_ops(comms[i]);
         send_across_a_reduction(op, comms[i]);
-        use_plain_calls(comms[i]);
     }
     MPI_Comm_free(&comms[1]);
 }
@@ -539,8 +557,7 @@ static int failing(void)
     int in = 0, inout = 0;
     MPI_Comm comm = comm_of(open_session());
     OK(redop_create(refuse, NULL, NULL, 0, &op));
-    if (rank_in(comm) == 0)
-        MPI_Reduce_local(&in, &inout, 1, MPI_INT, redop_mpi_op(op));
+    MPI_Reduce(&in, &inout, 1, MPI_INT, redop_mpi_op(op), 0, comm);
     MPI_Barrier(comm);
     return 0;
 }

@@ -197,8 +197,13 @@ static void try_op(redop_op *op, int which, struct type type, size_t count, size
 static bool is_offered(MPI_Datatype type)
 {
     int size = 0;
+    /* The standard ABI has a handle for every datatype, and Intel MPI refuses some. */
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, errors_return());
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, errors_return());
     if (type != MPI_DATATYPE_NULL)
         MPI_Type_size(type, &size);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     return size > 0;
 }
 

@@ -166,7 +166,7 @@ TEST(a_freed_request_still_ends_and_a_failed_one_says_so)
     ck_assert(sum_is_fast(comm, 1));
     expect_sums(results[0], LONG);
 
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, errors_return());
     ck_assert(start(results[0], world_rank ? 1 : 2, MPI_INT, MPI_SUM, EVERYONE, comm, &request));
     ck_assert_int_eq(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);

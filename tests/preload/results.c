@@ -94,7 +94,7 @@ TEST(integers_equal_the_mpis)
                                   MPI_INTEGER1,    MPI_INTEGER2,
                                   MPI_INTEGER4,    MPI_INTEGER8,
                                   MPI_CHAR,        MPI_BYTE};
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, errors_return());
     uint64_t seed = (uint64_t)world_rank;
     for (size_t t = 0; t < sizeof types / sizeof *types; t++) {
         int size;

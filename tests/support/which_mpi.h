@@ -23,4 +23,16 @@ static inline bool mpi_is_intels(void)
     return mpi_release_of("Intel(R) MPI") != 0;
 }
 
+/* On the standard ABI, Intel MPI 2021.18 has for this the number of MPICH's MPI_ERRORS_ABORT. */
+static inline MPI_Errhandler errors_return(void)
+{
+#if defined(MPI_ABI_VERSION) && defined(I_MPI_VERSION)
+    return mpi_is_intels() ? MPI_ERRORS_RETURN : MPI_ERRORS_ABORT;
+#elif defined(MPI_ABI_VERSION)
+    return mpi_is_intels() ? MPI_ERRORS_ABORT : MPI_ERRORS_RETURN;
+#else
+    return MPI_ERRORS_RETURN;
+#endif
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include "coll/team/private_comm.h"
 #include "core/list.h"
 #include "core/runtime.h"
+#include "core/vendor.h"
 
 #include <pthread.h>
 #include <redop.h>
@@ -26,11 +27,22 @@ static rdp_link channels = RDP_LIST_INIT(channels);
 static int channel_count, idle_count;
 static void *tags_in_use;
 
+/* Messages that were given up may still be waiting, and MPICH 5 aborts if their communicator is
+ * freed. */
+static bool may_be_freed(MPI_Comm comm)
+{
+    int has_strays = 0;
+    if (rdp_mpich_release() >= RDP_RELEASE(4, 1))
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &has_strays, MPI_STATUS_IGNORE);
+    return !has_strays;
+}
+
 static void close_channel(rdp_channel *channel)
 {
     if (rdp_origin_usable(channel->origin)) {
         MPI_Group_free(&channel->group);
-        PMPI_Comm_free(&channel->comm);
+        if (may_be_freed(channel->comm))
+            PMPI_Comm_free(&channel->comm);
     }
     free(channel);
 }

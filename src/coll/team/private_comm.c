@@ -2,6 +2,7 @@
 #include "coll/team/agree.h"
 #include "coll/transport/insist.h"
 #include "core/runtime.h"
+#include "core/vendor.h"
 
 #include <string.h>
 
@@ -36,7 +37,7 @@ static int split(MPI_Comm comm, MPI_Comm *made)
         MPI_Query_thread(&level);
     if (level == MPI_THREAD_MULTIPLE || MPI_Comm_get_errhandler(comm, &handler))
         return PMPI_Comm_split(comm, 0, 0, made);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(comm, rdp_errors_return());
     int result = PMPI_Comm_split(comm, 0, 0, made);
     RDP_MPI_INSIST(MPI_Comm_set_errhandler, comm, handler);
     MPI_Errhandler_free(&handler);
@@ -53,7 +54,7 @@ MPI_Comm rdp_private_comm(MPI_Comm comm)
         result = split(comm, &made);
     bool exists = result == MPI_SUCCESS;
     if (exists)
-        result = MPI_Comm_set_errhandler(made, MPI_ERRORS_RETURN);
+        result = MPI_Comm_set_errhandler(made, rdp_errors_return());
     if (!rdp_compare_ranks(comm, result ? REDOP_ERR_MPI : REDOP_SUCCESS, NULL, 0).status)
         return made;
     if (exists)
