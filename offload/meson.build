@@ -17,6 +17,8 @@ if mpi_module == ''
   foreach word : run_command(show_words, cc.cmd_array(), check: false).stdout().split('\n')
     if word.startswith('-I')
       mic_includes += ['-isystem', word.substring(2)]
+    elif word == '-DMPI_ABI'
+      mic_includes += word
     elif word.startswith('-L') or word.startswith('-l')
       mic_mpi_libs += word
     endif

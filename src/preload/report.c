@@ -53,8 +53,11 @@ void rdp_report_count(rdp_mode mode, rdp_collective collective, rdp_path path, u
 static int speaking_rank(void)
 {
     int rank = -1;
-    if (rdp_mpi_usable())
-        PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Group job = rdp_job_group();
+    if (job != MPI_GROUP_NULL) {
+        PMPI_Group_rank(job, &rank);
+        PMPI_Group_free(&job);
+    }
     return rank == 0 || audience == EVERY_RANK ? rank : -1;
 }
 
