@@ -11,12 +11,31 @@ project('redop', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
+for_wheel = get_option('wheel')
+with_python = for_wheel or get_option('python') != ''
+if with_python
+  python = import('python').find_installation(get_option('python'), pure: false)
+endif
+
 # dependency('mpi') cannot be told which MPI to take, so ask for each by name.
 mpi_choice = get_option('mpi')
 compiler_has_mpi = cc.links('#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }',
                             name: 'the compiler is an MPI wrapper')
 mpi_module = ''
-if mpi_choice == 'wrapper' or (mpi_choice == 'auto' and compiler_has_mpi)
+if for_wheel and mpi_choice == 'auto' and not compiler_has_mpi
+  search = run_command(python, files('src/python/find_mpi.py'), check: false)
+  if search.returncode() != 0
+    error(search.stderr())
+  endif
+  mpi_paths = search.stdout().strip().split('\n')
+  message('mpi4py uses', mpi_paths[0])
+  mpi_includes = []
+  foreach path : mpi_paths
+    mpi_includes += path == mpi_paths[0] ? [] : ['-isystem' + path]
+  endforeach
+  # mpi4py has loaded the library by the time that redop needs it, so no run path names it.
+  mpi_dep = declare_dependency(compile_args: mpi_includes, link_args: mpi_paths[0])
+elif mpi_choice == 'wrapper' or (mpi_choice == 'auto' and compiler_has_mpi)
   if not compiler_has_mpi
     error('-Dmpi=wrapper needs CC to be an MPI wrapper compiler, such as mpicc')
   endif
@@ -71,6 +90,9 @@ library_deps = [mpi_dep, ffi_dep, threads_dep, m_dep, dl_dep, rt_dep]
 
 subdir('trampolines')
 subdir('src')
+if for_wheel
+  subdir_done()
+endif
 install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
 subdir('packaging')
 subdir('offload')

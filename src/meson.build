@@ -20,7 +20,7 @@ libredop = library('redop', library_sources,
   version: meson.project_version(),
   soversion: 0,
   override_options: ['c_std=c11'],
-  install: true,
+  install: not for_wheel,
 )
 
 redop_dep = declare_dependency(
@@ -29,6 +29,16 @@ redop_dep = declare_dependency(
   dependencies: mpi_dep,
 )
 meson.override_dependency('redop', redop_dep)
+
+if with_python
+  if get_option('default_library') == 'shared'
+    error('the Python module needs the static library: use -Ddefault_library=both')
+  endif
+  subdir('python')
+endif
+if for_wheel
+  subdir_done()
+endif
 
 subdir('heap')
 subdir('preload')
