@@ -77,6 +77,7 @@ install_data('tools/redop-sweep', install_dir: get_option('bindir'), install_mod
 install_man('redop-bench.1')
 
 subdir('cxx')
+subdir('python')
 
 if with_tests or get_option('examples')
   subdir('heap')

@@ -76,6 +76,10 @@ need_pypi() {
     cp "$pins" "$venv/requirements.txt"
 }
 
+need_test_python() {
+    need_pypi python scripts/lib/python.txt
+}
+
 need_python_linters() {
     need_pypi venv scripts/lib/requirements.txt
 }

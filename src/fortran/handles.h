@@ -2,15 +2,21 @@
 #ifndef RDP_FORTRAN_HANDLES_H
 #define RDP_FORTRAN_HANDLES_H
 
-#include <mpi.h>
+#include <redop.h>
 #include <stdbool.h>
 
 /* Open MPI aborts if a handle is converted while it is not running. */
 static inline bool mpi_running(void)
 {
     int initialized, finalized;
-    return MPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&
-           MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized;
+    if (MPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&
+        MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized)
+        return true;
+    /* Those two know nothing of sessions, and redop does. */
+    redop_op *trial = NULL;
+    bool runs = redop_wrap(MPI_SUM, &trial) == REDOP_SUCCESS;
+    redop_free(&trial);
+    return runs;
 }
 
 /* Open MPI converts a handle that names nothing to a null pointer. */

@@ -29,5 +29,5 @@ foreach name, run : python_runs
        suite: ['python', 'unsanitized'] + run.get('suite', []), timeout: 120)
 endforeach
 
-test('python-install', script_python, args: [files('install.py'), 'quick', launch.full_path()],
+test('python-install', script_python, args: [files('install.py'), 'checkout', mpi_family, launch.full_path()],
      env: script_env, suite: ['python', 'unsanitized', 'once'], timeout: 300, priority: 1)

@@ -46,8 +46,8 @@ int rdpy_agree_and_allreduce(uint64_t tag, const void *send, void *recv, MPI_Cou
                              bool *has_agreed)
 {
     bool is_short = bytes > 0 && bytes <= MOST_OPENING_BYTES;
-    int status = is_short ? allreduce_tagged(tag, send, recv, count, type, op, comm)
-                          : rdpy_agree(tag, comm);
+    int status =
+        is_short ? allreduce_tagged(tag, send, recv, count, type, op, comm) : rdpy_agree(tag, comm);
     *has_agreed = status != REDOP_ERR_MISMATCH;
     return status || is_short ? status : redop_allreduce(send, recv, count, type, op, comm);
 }

@@ -44,7 +44,8 @@ PyObject *rdpy_raise(int status)
     /* The message has the text of what a ufunc's loop may have raised. */
     PyErr_Clear();
     PyObject *errors = message ? PyImport_ImportModule("redop._errors") : NULL;
-    PyObject *error = errors ? PyObject_CallMethod(errors, "from_code", "iO", status, message) : NULL;
+    PyObject *error =
+        errors ? PyObject_CallMethod(errors, "from_code", "iO", status, message) : NULL;
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);

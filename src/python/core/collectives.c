@@ -1,7 +1,7 @@
 #include "collectives.h"
 #include "agreement.h"
-#include "bridge.h"
 #include "arrays.h"
+#include "bridge.h"
 
 uint64_t rdpy_tag_of(const rdpy_handle *handle, int dimensions, const npy_intp *shape)
 {
@@ -129,9 +129,9 @@ static PyObject *merge(PyObject *module, PyObject *arguments)
         return NULL;
     void *send = PyArray_DATA(input), *result = NULL;
     size_t size = (size_t)PyArray_NBYTES(input), length = 0;
-    RDPY_UNLOCKED(status = root < 0
-                               ? redop_allreducev(send, size, &result, &length, handle->op, comm)
-                               : redop_reducev(send, size, &result, &length, handle->op, root, comm));
+    RDPY_UNLOCKED(
+        status = root < 0 ? redop_allreducev(send, size, &result, &length, handle->op, comm)
+                          : redop_reducev(send, size, &result, &length, handle->op, root, comm));
     if (status || !result)
         return rdpy_outcome(status);
     PyObject *owner = PyCapsule_New(result, NULL, free_result);

@@ -5,8 +5,7 @@
 #include "api.h"
 
 typedef struct rdpy_handle {
-    PyObject_HEAD
-    redop_op *op;
+    PyObject_HEAD redop_op *op;
     MPI_Datatype type;
     size_t size;     /* of an element */
     uint64_t tag;    /* stands for the op and the dtype, alike on every rank */

@@ -12,10 +12,10 @@
 PyMODINIT_FUNC PyInit__core(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "redop._core", .m_size = -1};
-    PyMethodDef *tables[] = {rdpy_array_functions,    rdpy_bridge_functions,
+    PyMethodDef *tables[] = {rdpy_array_functions,      rdpy_bridge_functions,
                              rdpy_collective_functions, rdpy_own_op_functions,
-                             rdpy_ready_op_functions, rdpy_request_functions,
-                             rdpy_shortcut_functions, rdpy_statistic_functions};
+                             rdpy_ready_op_functions,   rdpy_request_functions,
+                             rdpy_shortcut_functions,   rdpy_statistic_functions};
     if (_import_array() < 0 || !rdpy_bridge_open() || PyType_Ready(&rdpy_shortcut_type) < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);

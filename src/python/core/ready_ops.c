@@ -65,7 +65,8 @@ static PyObject *record(PyObject *module, PyObject *arguments)
         int type, rule;
         if (!PyArg_ParseTuple(PyList_GET_ITEM(rows, i), "nini", &offset, &type, &length, &rule))
             return NULL;
-        fields[i] = (redop_field){(size_t)offset, (redop_type)type, (size_t)length, (redop_rule)rule};
+        fields[i] =
+            (redop_field){(size_t)offset, (redop_type)type, (size_t)length, (redop_rule)rule};
     }
     redop_op *op = NULL;
     int status;

@@ -85,7 +85,10 @@ static PyObject *test(PyObject *module, PyObject *request)
 }
 
 PyMethodDef rdpy_request_functions[] = {
-    {"create_request", create, METH_VARARGS, NULL}, {"start", start, METH_O, NULL},
-    {"wait", wait_for, METH_O, NULL},               {"test", test, METH_O, NULL},
-    {"free_request", free_request, METH_O, NULL},   {0},
+    {"create_request", create, METH_VARARGS, NULL},
+    {"start", start, METH_O, NULL},
+    {"wait", wait_for, METH_O, NULL},
+    {"test", test, METH_O, NULL},
+    {"free_request", free_request, METH_O, NULL},
+    {0},
 };

@@ -4,8 +4,7 @@
 #include "collectives.h"
 
 typedef struct shortcut {
-    PyObject_HEAD
-    vectorcallfunc call;
+    PyObject_HEAD vectorcallfunc call;
     PyObject *attributes; /* the general function's name, docstring and signature */
     PyObject *general;
     PyObject *explain; /* raises, once the ranks have been found to disagree */
@@ -121,8 +120,9 @@ static PyObject *reduce(const shortcut *self, PyObject **values, rdpy_handle *ha
     if (!status)
         return values[OUT] == Py_None ? PyArray_Return((PyArrayObject *)out) : out;
     Py_DECREF(out);
-    return has_agreed ? rdpy_raise(status)
-                      : PyObject_CallFunctionObjArgs(self->explain, x, values[OP], values[COMM], NULL);
+    return has_agreed
+               ? rdpy_raise(status)
+               : PyObject_CallFunctionObjArgs(self->explain, x, values[OP], values[COMM], NULL);
 }
 
 /* A new reference, or NULL with no exception. */

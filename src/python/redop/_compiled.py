@@ -139,7 +139,9 @@ class Compiler:
         scope |= {"function": self._jitted, "element_type": dtype.base, "parameter_type": data_type}
         exec(source, scope)
         pointer, size = numba.types.voidptr, numba.types.intp
-        compile_loop = numba.cfunc(size(pointer, pointer, pointer, size, pointer), error_model="numpy")
+        compile_loop = numba.cfunc(
+            size(pointer, pointer, pointer, size, pointer), error_model="numpy"
+        )
         return compile_loop(scope["loop"])
 
     def maker(self, parameters: dict[str, Any]) -> Callable[[_kernel.Element], core.Handle]:

@@ -65,7 +65,9 @@ class _Recipe:
             self._jit = False
         if self._jit is not False:
             try:
-                compiled: Callable[[_kernel.Element], core.Handle] = self._compiler.maker(parameters)
+                compiled: Callable[[_kernel.Element], core.Handle] = self._compiler.maker(
+                    parameters
+                )
                 return compiled
             except Exception as error:
                 if self._jit:

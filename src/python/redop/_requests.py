@@ -90,7 +90,9 @@ def _start(x: Any, op: OpLike, comm: MPI.Comm, root: int | None, out: Any) -> Re
         raise
     ballot = _ballot.Ballot(comm, call, to)
     try:
-        request = core.create_request(False, call.handle, call.send, call.recv, call.count, to, comm)
+        request = core.create_request(
+            False, call.handle, call.send, call.recv, call.count, to, comm
+        )
     except Exception:
         _pending.abandon(ballot.request, ballot)
         raise

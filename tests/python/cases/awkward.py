@@ -119,7 +119,11 @@ class Refusals(Case):
         for n in (1, 5000):
             for words, usual, other in [
                 ("float64.*int64", (np.ones(n),), (np.ones(n, int),)),
-                (rf"\(2, {3 * n}\).*\({3 * n}, 2\)", (np.ones((2, 3 * n)),), (np.ones((3 * n, 2)),)),
+                (
+                    rf"\(2, {3 * n}\).*\({3 * n}, 2\)",
+                    (np.ones((2, 3 * n)),),
+                    (np.ones((3 * n, 2)),),
+                ),
                 ("SUM.*MAX", (np.ones(n),), (np.ones(n), MPI.MAX)),
             ]:
                 arguments = other if RANK == LAST else usual

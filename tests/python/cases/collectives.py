@@ -17,7 +17,11 @@ def digits(a, b):
 class Collectives(Case):
     def test_each_at_short_and_long_lengths(self):
         for shape in [(SIZE,), (2 * SIZE, 3), (SIZE * 30000,)]:
-            for op, function in [(MPI.SUM, np.add), (np.maximum,) * 2, (digits, digits.__wrapped__)]:
+            for op, function in [
+                (MPI.SUM, np.add),
+                (np.maximum,) * 2,
+                (digits, digits.__wrapped__),
+            ]:
                 every = inputs(shape, np.int64)
                 x, total = every[RANK], fold(function, every)
                 for _ in range(2):
@@ -67,7 +71,9 @@ class Collectives(Case):
         x, has_started = np.ones(1), threading.Event()
         redop.allreduce(x, comm=own)
         if RANK == 0:
-            thread = threading.Thread(target=lambda: (has_started.set(), redop.allreduce(x, comm=own, out=x)))
+            thread = threading.Thread(
+                target=lambda: (has_started.set(), redop.allreduce(x, comm=own, out=x))
+            )
             thread.start()
             has_started.wait()
             thread.join(0.05)
@@ -77,7 +83,9 @@ class Collectives(Case):
         own.Free()
 
     def test_the_shortcut_looks_like_a_function(self):
-        self.assertEqual(list(inspect.signature(redop.allreduce).parameters), ["x", "op", "comm", "out"])
+        self.assertEqual(
+            list(inspect.signature(redop.allreduce).parameters), ["x", "op", "comm", "out"]
+        )
         self.assertIn("every rank", redop.allreduce.__doc__)
         x = np.ones(1)
         redop.allreduce(x)

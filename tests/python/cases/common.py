@@ -32,6 +32,8 @@ class Case(unittest.TestCase):
     @contextlib.contextmanager
     def refused_by_last(self, kind, words):
         """The last rank raises, the others hear of it, and the communicator goes on working."""
-        with self.assertRaisesRegex(*((kind, words) if RANK == LAST else (redop.MismatchError, f"rank {LAST} refused"))):
+        with self.assertRaisesRegex(
+            *((kind, words) if RANK == LAST else (redop.MismatchError, f"rank {LAST} refused"))
+        ):
             yield
         self.assertEqual(redop.allreduce(1), SIZE)

@@ -108,7 +108,11 @@ class Devices(Case):
 
     def test_other_ops_combine_on_the_host(self):
         every = inputs(5000, np.int64)
-        for op, function in [(np.gcd,) * 2, (MPI.BXOR, np.bitwise_xor), (redop.op(int)(max), np.fmax)]:
+        for op, function in [
+            (np.gcd,) * 2,
+            (MPI.BXOR, np.bitwise_xor),
+            (redop.op(int)(max), np.fmax),
+        ]:
             self.same(redop.allreduce(ByDlpack(every[RANK]), op).get(), fold(function, every))
 
     def test_what_is_refused(self):

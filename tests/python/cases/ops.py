@@ -62,7 +62,14 @@ class Ufuncs(Case):
 
 
 class Records(Case):
-    FIELDS = [("flag", "?"), ("energy", "f8"), ("n", "i2", 3), ("dt", "f4"), ("z", "c8"), ("id", "i4")]
+    FIELDS = [
+        ("flag", "?"),
+        ("energy", "f8"),
+        ("n", "i2", 3),
+        ("dt", "f4"),
+        ("z", "c8"),
+        ("id", "i4"),
+    ]
     RULES = {"flag": "or", "energy": "sum", "n": "max", "dt": "min", "z": "sum"}
     FUNCTIONS = {"or": np.logical_or, "sum": np.add, "max": np.maximum, "min": np.minimum}
 
@@ -101,7 +108,11 @@ class Records(Case):
                 self.same(rows, expected)
 
     def test_nested_indexed_and_exact_fields(self):
-        dtype = [("at", [("x", "f"), ("y", "i8")], 2), ("best", redop.INDEXED64), ("e", redop.ACCUMULATOR)]
+        dtype = [
+            ("at", [("x", "f"), ("y", "i8")], 2),
+            ("best", redop.INDEXED64),
+            ("e", redop.ACCUMULATOR),
+        ]
         row = np.zeros((), dtype)
         row["at"], row["best"] = (1, 2), redop.indexed(RANK, 10 * RANK)
         row["e"] = redop.accumulate([1e100, 1, -1e100])
