@@ -18,7 +18,7 @@ extern "C" {
 #endif
 
 #define REDOP_VERSION_MAJOR 0
-#define REDOP_VERSION_MINOR 1
+#define REDOP_VERSION_MINOR 2
 #define REDOP_VERSION_PATCH 0
 
 #define REDOP_API __attribute__((visibility("default")))

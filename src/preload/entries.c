@@ -4,7 +4,8 @@
 #include "preload/memory.h"
 #include "preload/mpi_own.h"
 #include "preload/route.h"
-#include "preload/starts.h"
+#include "preload/times.h"
+#include "preload/tracking.h"
 
 #define REDUCTION(list, which, mode, function)                                                     \
     {                                                                                              \
@@ -35,9 +36,10 @@
                             int (*next)(RDP_PARAMETERS(list, width, mode)))                        \
     {                                                                                              \
         rdp_reduction call = REDUCTION(list, collective, mode, NULL);                              \
+        uint64_t since = rdp_times_now();                                                          \
         int code = next(RDP_ARGUMENTS(list, width, mode, ));                                       \
         if (code == MPI_SUCCESS)                                                                   \
-            rdp_note_mpis_request(&call);                                                          \
+            rdp_note_mpis_request(&call, since);                                                   \
         return code;                                                                               \
     }
 
@@ -52,7 +54,7 @@ rdp_function *rdp_preload_bind(rdp_entry entry, rdp_find_fn *find_hidden, const 
     static rdp_function *const entries[RDP_ENTRY_COUNT] = {
         [RDP_ENTRY_NOTE_OP] = (rdp_function *)rdp_note_op,
         RDP_TAKEN(ENTERED) RDP_COUNTED(ENTERED) RDP_PERSISTENTS(ENTERED) RDP_ENDINGS(WRAPPED)
-            RDP_ALLOCATIONS(WRAPPED) RDP_STARTS(WRAPPED)};
+            RDP_ALLOCATIONS(WRAPPED) RDP_STARTS(WRAPPED) RDP_WAITS(WRAPPED)};
     rdp_report_start();
     if (entry > RDP_ENTRY_REPORT && !rdp_reporting)
         return NULL;

@@ -19,8 +19,8 @@ endif
 preload_core_script = meson.current_source_dir() / 'core.map'
 preload_core = shared_library(preload_core_name,
   'buffers.c', 'communicators.c', 'endings.c', 'engine.c', 'entries.c', 'gpu.c', 'in_use.c',
-  'memory.c', 'mpi_own.c', 'pairing.c', 'policy.c', 'report.c', 'request.c', 'route.c', 'starts.c',
-  'user_op.c',
+  'memory.c', 'mpi_own.c', 'pairing.c', 'policy.c', 'report.c', 'request.c', 'route.c', 'times.c',
+  'tracking.c', 'user_op.c',
   c_args: preload_args,
   name_prefix: '',
   objects: libredop.extract_all_objects(recursive: true),

@@ -63,6 +63,15 @@
     X(Start, 1, rdp_count_start)                                                                   \
     X(Startall, 2, rdp_count_starts)                                                               \
     X(Request_free, 1, rdp_forget_request)
+#define RDP_WAITS(X)                                                                               \
+    X(Wait, 2, rdp_time_wait)                                                                      \
+    X(Test, 3, rdp_time_test)                                                                      \
+    X(Waitall, 3, rdp_time_many_3)                                                                 \
+    X(Waitany, 4, rdp_time_many_4)                                                                 \
+    X(Testall, 4, rdp_time_many_4)                                                                 \
+    X(Waitsome, 5, rdp_time_many_5)                                                                \
+    X(Testany, 5, rdp_time_many_5)                                                                 \
+    X(Testsome, 5, rdp_time_many_5)
 
 #define RDP_ENTRY_OF(name, ...) RDP_ENTRY_##name,
 typedef enum rdp_entry {
@@ -70,7 +79,8 @@ typedef enum rdp_entry {
     RDP_TAKEN(RDP_ENTRY_OF) RDP_ENDINGS(RDP_ENTRY_OF) RDP_ALLOCATIONS(RDP_ENTRY_OF)
     /* Only the report needs those that follow. */
     RDP_ENTRY_REPORT,
-    RDP_COUNTED(RDP_ENTRY_OF) RDP_PERSISTENTS(RDP_ENTRY_OF) RDP_STARTS(RDP_ENTRY_OF) RDP_ENTRY_COUNT
+    RDP_COUNTED(RDP_ENTRY_OF) RDP_PERSISTENTS(RDP_ENTRY_OF) RDP_STARTS(RDP_ENTRY_OF)
+        RDP_WAITS(RDP_ENTRY_OF) RDP_ENTRY_COUNT
 } rdp_entry;
 
 #endif

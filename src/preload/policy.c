@@ -27,7 +27,12 @@ static bool lies_in_world(MPI_Comm comm, int size)
 static int check_willing(bool *host_only)
 {
     *host_only = false;
+    bool is_dry_run = false;
     int status = rdp_runtime_require("redop-preload");
+    if (!status)
+        status = rdp_setting_flag("REDOP_PRELOAD_DRY_RUN", &is_dry_run);
+    if (!status && is_dry_run)
+        status = RDP_FAIL(REDOP_ERR_STATE, "REDOP_PRELOAD_DRY_RUN is set");
     if (!status)
         status = rdp_setting_flag("REDOP_PRELOAD_HOST_ONLY", host_only);
     if (status || *host_only || !rdp_gpu_memory_is_likely())

@@ -66,6 +66,15 @@ typedef MPI_Count rdp_count_LARGE;
 /* MPICH's null handles are not 0, and Open MPI's f2c functions give 0 for a bad one. */
 #define RDP_IS_NULL(handle, null) (!(handle) || (handle) == (null))
 
+static inline const char *rdp_function_name(rdp_mode mode, rdp_collective collective)
+{
+#define RDP_NAME_OF(name, list, width, collective, mode) [RDP_##mode][collective] = "MPI_" #name,
+    static const char *const names[RDP_MODE_COUNT][RDP_COLLECTIVE_COUNT] = {
+        RDP_TAKEN_WITH(RDP_NAME_OF, , INT) RDP_COUNTED_WITH(RDP_NAME_OF, , INT)
+            RDP_PERSISTENT_WITH(RDP_NAME_OF, , INT)};
+    return names[mode][collective];
+}
+
 static inline MPI_Count rdp_count_for(const rdp_reduction *call, int rank)
 {
     if (!call->counts)

@@ -1,16 +1,18 @@
 #include "preload/report.h"
 #include "core/runtime.h"
 #include "core/settings.h"
+#include "preload/times.h"
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 enum { NOBODY, FIRST_RANK, EVERY_RANK };
 
 bool rdp_reporting;
 static int audience = NOBODY;
 static int reporting_rank = -1;
+static uint64_t run_end;
 
 static struct tally {
     _Atomic uint64_t calls, bytes;
@@ -65,10 +67,11 @@ void rdp_report_prepare(void)
 {
     if (rdp_reporting && reporting_rank < 0)
         reporting_rank = speaking_rank();
+    run_end = rdp_times_now();
 }
 
-static char *print_rows(char *end, const char *prefix, const char *function,
-                        const struct tally each[RDP_PATH_COUNT], struct tally *all)
+static void print_rows(FILE *text, const char *prefix, const char *function,
+                       const struct tally each[RDP_PATH_COUNT], struct tally *all)
 {
     static const char *const paths[] = {"redop",         "MPI:young", "MPI:communicator",
                                         "MPI:arguments", "MPI:op",    "MPI:function"};
@@ -77,10 +80,9 @@ static char *print_rows(char *end, const char *prefix, const char *function,
         all->calls += calls;
         all->bytes += bytes;
         if (calls)
-            end += sprintf(end, "%s %-30s %-16s %12" PRIu64 " %16" PRIu64 "\n", prefix, function,
-                           paths[path], calls, bytes);
+            fprintf(text, "%s %-30s %-16s %12" PRIu64 " %16" PRIu64 "\n", prefix, function,
+                    paths[path], calls, bytes);
     }
-    return end;
 }
 
 static double percent(uint64_t part, uint64_t whole)
@@ -88,31 +90,38 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-void rdp_report_print(void)
+/* Whether redop took any call. */
+static bool print_paths(FILE *text, const char *prefix)
 {
-#define NAME_OF(name, list, width, collective, mode) [RDP_##mode][collective] = "MPI_" #name,
-    static const char *const functions[RDP_MODE_COUNT][RDP_COLLECTIVE_COUNT] = {RDP_TAKEN_WITH(
-        NAME_OF, , INT) RDP_COUNTED_WITH(NAME_OF, , INT) RDP_PERSISTENT_WITH(NAME_OF, , INT)};
-    if (reporting_rank < 0)
-        return;
-    /* One write keeps the ranks' tables apart. A line has at most 130 characters. */
-    char text[(2 + RDP_MODE_COUNT * RDP_COLLECTIVE_COUNT * RDP_PATH_COUNT) * 130], prefix[40];
-    snprintf(prefix, sizeof prefix, "redop-preload: rank %d:", reporting_rank);
-    char *end = text + sprintf(text, "%s %-30s %-16s %12s %16s\n", prefix, "function", "path",
-                               "calls", "bytes");
+    fprintf(text, "%s %-30s %-16s %12s %16s\n", prefix, "function", "path", "calls", "bytes");
     struct tally all = {0, 0}, taken = {0, 0};
     for (int mode = 0; mode < RDP_MODE_COUNT; mode++) {
         for (int collective = 0; collective < RDP_COLLECTIVE_COUNT; collective++) {
             const struct tally *each = tallies[mode][collective];
-            end = print_rows(end, prefix, functions[mode][collective], each, &all);
+            print_rows(text, prefix, rdp_function_name(mode, collective), each, &all);
             taken.calls += each[RDP_PATH_FAST].calls;
             taken.bytes += each[RDP_PATH_FAST].bytes;
         }
     }
-    sprintf(end, "%s redop took %.1f%% of %" PRIu64 " calls, and %.1f%% of their bytes\n", prefix,
+    fprintf(text, "%s redop took %.1f%% of %" PRIu64 " calls, and %.1f%% of their bytes\n", prefix,
             percent(taken.calls, all.calls), (uint64_t)all.calls, percent(taken.bytes, all.bytes));
-    fputs(text, stderr);
+    return taken.calls > 0;
+}
+
+void rdp_report_print(void)
+{
+    /* One write keeps the ranks' tables apart. */
+    char *whole = NULL, prefix[40];
+    size_t length;
+    FILE *text = reporting_rank < 0 ? NULL : open_memstream(&whole, &length);
+    if (!text)
+        return;
+    snprintf(prefix, sizeof prefix, "redop-preload: rank %d:", reporting_rank);
+    rdp_times_print(text, prefix, run_end, print_paths(text, prefix));
+    if (fclose(text) == 0)
+        fputs(whole, stderr);
     fflush(stderr);
+    free(whole);
     reporting_rank = -1;
 }
 

@@ -3,6 +3,8 @@
 #include "preload/gpu.h"
 #include "preload/in_use.h"
 #include "preload/request.h"
+#include "preload/times.h"
+#include "preload/tracking.h"
 #include "preload/user_op.h"
 
 /* No address space is this large. */
@@ -94,18 +96,35 @@ static inline int try_repeat(const rdp_reduction *call, rdp_record *record)
     return rdp_engine_repeat(record->team, call, &pairing->method);
 }
 
-int rdp_steer(rdp_reduction *call, rdp_record *record)
+/* Gives the path that the call took. */
+static inline int choose_and_follow(rdp_reduction *call, rdp_record *record, rdp_path *path)
 {
-    int repeated =
-        record && record->team && !rdp_reporting ? try_repeat(call, record) : RDP_NOT_A_REPEAT;
-    if (repeated != RDP_NOT_A_REPEAT)
-        return repeated;
-    uint64_t bytes = rdp_reporting ? rdp_report_weigh(call) : 0;
     int code = record ? MPI_SUCCESS : rdp_record_find(call->comm, &record);
     choice made = choose(call, record);
     if (code == MPI_SUCCESS)
         code = follow(call, record, &made);
-    if (rdp_reporting)
-        rdp_report_count(call->mode, call->collective, made.path, code == MPI_SUCCESS ? bytes : 0);
+    *path = made.path;
     return code;
+}
+
+static __attribute__((noinline)) int steer_and_report(rdp_reduction *call, rdp_record *record)
+{
+    uint64_t bytes = rdp_report_weigh(call), since = rdp_times_now();
+    rdp_path path;
+    int code = choose_and_follow(call, record, &path);
+    bytes = code == MPI_SUCCESS ? bytes : 0;
+    rdp_times_add(call->mode, call->collective, bytes, 1, rdp_times_now() - since);
+    rdp_report_count(call->mode, call->collective, path, bytes);
+    if (code == MPI_SUCCESS && call->request)
+        rdp_track(call, bytes);
+    return code;
+}
+
+int rdp_steer(rdp_reduction *call, rdp_record *record)
+{
+    if (rdp_reporting)
+        return steer_and_report(call, record);
+    int repeated = record && record->team ? try_repeat(call, record) : RDP_NOT_A_REPEAT;
+    rdp_path path;
+    return repeated != RDP_NOT_A_REPEAT ? repeated : choose_and_follow(call, record, &path);
 }

@@ -13,6 +13,8 @@ typedef uintptr_t word;
 #define WORDS_1(type) type a
 #define WORDS_2(type) type a, type b
 #define WORDS_3(type) type a, type b, type c
+#define WORDS_4(type) WORDS_3(type), type d
+#define WORDS_5(type) WORDS_4(type), type e
 #define WORDS_ROOTLESS(type) type a, type b, type c, type d, type e, type f
 #define WORDS_UNEVEN(type) WORDS_ROOTLESS(type)
 #define WORDS_ROOTED(type) WORDS_ROOTLESS(type), type g
@@ -101,6 +103,7 @@ RDP_TAKEN(TAKE)
 
 RDP_ALLOCATIONS(WRAP_PLAIN)
 RDP_STARTS(WRAP_PLAIN)
+RDP_WAITS(WRAP_PLAIN)
 RDP_COUNTED(COUNT)
 #if defined(WITH_PERSISTENT)
 RDP_PERSISTENTS(COUNT)

@@ -32,6 +32,7 @@ preload_profiler = shared_library('profiler', 'profiler.c', dependencies: mpi_de
 preload_plain = executable('plain', 'plain.c', dependencies: mpi_dep)
 preload_cases = {
   'c': [[], preload_plain],
+  'timed': [[], executable('timed', 'timed.c', dependencies: mpi_dep)],
   'profiled': [['unsanitized'], preload_plain, preload_profiler],
   'loading': [['unsanitized'], preload_plain, mpi_family, cc.cmd_array()[-1]],
   'bench': [['once'], preload_bench],

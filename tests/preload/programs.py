@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from toolbox import ROOT, attempt, dynamic_entries, need, run, skip
@@ -63,6 +64,27 @@ def c(plain):
     output = preloaded(plain, REDOP_NODE_ALGORITHM="quickest")
     assert output.count("reductions go to the MPI: REDOP_NODE_ALGORITHM") == 1, output
     assert output.count("all right") == RANKS and "redop took 0.0%" in output, output
+
+
+def timed(program):
+    """The report's times are those of the program's own clock."""
+    for dry_run, saver in (("0", "faster ones"), ("1", "redop")):
+        began = time.monotonic()
+        output = preloaded(Path(program).resolve(), REDOP_PRELOAD_DRY_RUN=dry_run)
+        whole = time.monotonic() - began
+        blocking, waiting, inside = map(float, re.search("own clock: (.*)", output)[1].split())
+        found = re.findall(r"MPI_(\w+) +<= (\d+ \w+) +(\d+) +([\d.]+) +[\d.]+%", output)
+        rows = {(name, size, int(calls)): float(spent) for name, size, calls, spent in found}
+        expected = [("Allreduce", "64 B", 1), ("Allreduce", "1 KiB", 1), ("Iallreduce", "256 KiB", 5)]
+        assert list(rows) == expected, output
+        for row, own in zip(expected[1:], (blocking, waiting), strict=True):
+            assert 0.75 * own < rows[row] < own + 0.001, output
+        verdict = rf"took (\S+) s of the run's (\S+) s, so {saver} could save at most ([\d.]+)%"
+        spent, length, share = map(float, re.search(verdict, output).groups())
+        assert abs(spent - sum(rows.values())) < 0.001, output
+        assert inside - 0.01 < length < whole + 0.02, output
+        assert abs(share - 100 * spent / length) < 1, output
+        assert ("redop took 0.0%" in output) == (dry_run == "1"), output
 
 
 def profiled(plain, profiler):
@@ -157,5 +179,5 @@ def loading(plain, family, compiler):
         another_mpi_runs_untouched(Path(name), family)
 
 
-CASES = (c, profiled, spawned, fortran, plugin, mpi4py, bench, loading)
+CASES = (c, timed, profiled, spawned, fortran, plugin, mpi4py, bench, loading)
 {run_case.__name__: run_case for run_case in CASES}[case](*sys.argv[4:])

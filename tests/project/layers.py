@@ -35,6 +35,7 @@ ALLOWED = {
     "src/ops": {"include"},
     "src/preload": COLL,
     "src/fortran": COLL,
+    "src/python": COLL,
     "offload": {"include"},
     "examples": {"include"},
 }

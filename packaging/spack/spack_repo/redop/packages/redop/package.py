@@ -9,12 +9,12 @@ class Redop(MesonPackage):
     collectives."""
 
     # Build from a checkout with `spack dev-build`, or from the tarball that `meson dist` makes.
-    url = f"file://{os.getcwd()}/redop-0.1.0.tar.xz"
+    url = f"file://{os.getcwd()}/redop-0.2.0.tar.xz"
     manual_download = True
 
     license("MIT")
 
-    version("0.1.0")
+    version("0.2.0")
 
     variant("cuda", default=False, description="The CUDA back end, through NVRTC")
     variant("mic", default=False, description="The MIC back end, through OpenMP offloading")
