@@ -18,7 +18,8 @@ template <class T> struct span {
 
     T *data() const
     {
-        return first;
+        // The analyzer takes std::forward for a call that reallocates.
+        return first; // NOLINT(clang-analyzer-cplusplus.InnerPointer)
     }
 
     std::size_t size() const

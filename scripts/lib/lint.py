@@ -44,7 +44,9 @@ def commands(files: list[Path]) -> Iterator[list[str]]:
     c_files = [path for path in files if path.suffix in C_SUFFIXES]
     shell = [str(path) for path in files if path.suffix == ".sh" or starts_with(path, SHELL_START)]
     python = [
-        str(path) for path in files if path.suffix in (".py", ".pyi") or starts_with(path, PYTHON_START)
+        str(path)
+        for path in files
+        if path.suffix in (".py", ".pyi") or starts_with(path, PYTHON_START)
     ]
     typed = [name for name in python if not name.startswith(("tests/", "packaging/spack/"))]
     if typed:

@@ -75,7 +75,8 @@ def timed(program):
         blocking, waiting, inside = map(float, re.search("own clock: (.*)", output)[1].split())
         found = re.findall(r"MPI_(\w+) +<= (\d+ \w+) +(\d+) +([\d.]+) +[\d.]+%", output)
         rows = {(name, size, int(calls)): float(spent) for name, size, calls, spent in found}
-        expected = [("Allreduce", "64 B", 1), ("Allreduce", "1 KiB", 1), ("Iallreduce", "256 KiB", 5)]
+        expected = [("Allreduce", "64 B", 1), ("Allreduce", "1 KiB", 1)]
+        expected += [("Iallreduce", "256 KiB", 5)]
         assert list(rows) == expected, output
         for row, own in zip(expected[1:], (blocking, waiting), strict=True):
             assert 0.75 * own < rows[row] < own + 0.001, output

@@ -47,7 +47,7 @@ def check_system_python(library):
 
 with tempfile.TemporaryDirectory() as temporary:
     own_library = arrange(Path(temporary))
-    if PYTHON == sys.executable:
+    if sys.executable == PYTHON:
         check_system_python(own_library)
     if RANKS == "programs":
         programs.check_all(LAUNCH, PYTHON)

@@ -135,8 +135,10 @@ static PyObject *merge(PyObject *module, PyObject *arguments)
     if (status || !result)
         return rdpy_outcome(status);
     PyObject *owner = PyCapsule_New(result, NULL, free_result);
-    if (!owner)
+    if (!owner) {
         free(result);
+        return NULL;
+    }
     return rdpy_bytes_of(owner, result, length);
 }
 

@@ -44,8 +44,8 @@ def _datatype(title: str, dtype: DType) -> MPI.Datatype:
         pair = np.dtype([("value", code), ("index", "i")], align=True)
         parts = [field[1:] for field in fields(dtype)]
         if parts == [field[1:] for field in fields(pair)] and dtype.itemsize == pair.itemsize:
-            found = getattr(MPI, name)
-            return found
+            paired: MPI.Datatype = getattr(MPI, name)
+            return paired
     raise TypeError(
         f"{title} takes aligned pairs of a value and an int32, not {dtype}: use redop.argmin or "
         "redop.argmax"

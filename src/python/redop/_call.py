@@ -33,7 +33,7 @@ def _resolve(op: object, dtype: DType) -> Op:
         return found
     if isinstance(op, Merge):
         raise TypeError(f"{op} is for values of any size: use redop.allreducev or redop.reducev")
-    if str(getattr(op, "__module__", "")).startswith("redop.") and callable(op):
+    if str(getattr(op, "__module__", "")).startswith("redop.") and hasattr(op, "__name__"):
         raise TypeError(f"redop.{op.__name__} makes an op: call it, with its arguments")
     raise TypeError(
         f"op is {op!r}: pass an MPI.Op, a binary ufunc, one of redop's ops, or a function that is "
@@ -58,6 +58,10 @@ def _address(buffer: Array | DeviceArray) -> int:
         return buffer.address
     address: int = buffer.__array_interface__["data"][0]
     return address
+
+
+def _for_core(buffer: Array | DeviceArray) -> Array | int:
+    return buffer.address if isinstance(buffer, DeviceArray) else buffer
 
 
 class Call:
@@ -144,8 +148,8 @@ class Call:
         if on_device and self.op._kept and recv is not None and not (self._in_place or updates):
             raise ValueError(f"{self.op} leaves fields out, so on a device it needs out=x")
         self.handle = self.op._handle_on(*devices) if devices else self.op._handle
-        self.send = None if self._in_place and not updates else getattr(send, "address", send)
-        self.recv = 0 if recv is None else getattr(recv, "address", recv)
+        self.send = None if self._in_place and not updates else _for_core(send)
+        self.recv = 0 if recv is None else _for_core(recv)
         if not updates:
             self._keep_fields()
         elif isinstance(recv, np.ndarray) and self._target is not None:

@@ -26,7 +26,7 @@ def native(dtype: Any) -> DType:
 def fields(dtype: DType) -> Iterator[tuple[str, DType, int]]:
     """Each field's name, dtype and offset."""
     table: Any = dtype.fields
-    return ((name, *table[name][:2]) for name in dtype.names or ())
+    return ((name, table[name][0], table[name][1]) for name in dtype.names or ())
 
 
 def layout(dtype: DType, offsets: bool = True) -> object:

@@ -50,7 +50,7 @@ def maker_for_all(dtype: DType, rule: str | None) -> Maker | None:
 @functools.lru_cache(64)
 def _record(dtype: DType, rules: tuple[tuple[str, str], ...]) -> Op:
     places = {name: (part, at) for name, part, at in fields(dtype)}
-    rows = []
+    rows: list[tuple[int, int, int, int]] = []
     for name, rule in rules:
         if name not in places:
             raise ValueError(f"there is no field {name!r}: the dtype has {', '.join(places)}")

@@ -65,7 +65,7 @@ def quantiles(
         values, fractions = doubles(x, "quantiles"), doubles(q, "quantiles")
         error, policy = float(relative_error), nan_code(nan)
         if not ((fractions >= 0) & (fractions <= 1)).all():
-            raise ValueError(f"q is {q}, and must be from 0 to 1")
+            raise ValueError(f"q is {q!r}, and must be from 0 to 1")
         if not 0 <= error < 1:
             raise ValueError(f"relative_error is {error}, and must be from 0 to below 1")
         answers = np.empty_like(fractions)
@@ -109,7 +109,7 @@ def rounded(accumulators: ArrayLike) -> Any:
 
 
 def indexed(values: ArrayLike, indices: ArrayLike) -> Array:
-    """Pairs for `argmin` and `argmax`: INDEXED32 for float32, and else INDEXED64. They broadcast."""
+    """Pairs for `argmin` and `argmax`: INDEXED32 for float32, else INDEXED64. They broadcast."""
     numbers = as_array(values)
     is_narrow = numbers.dtype.kind == "f" and numbers.dtype.itemsize == 4
     numbers = numbers if is_narrow else doubles(numbers, "indexed")

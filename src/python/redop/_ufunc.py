@@ -33,7 +33,7 @@ def _result_of(ufunc: np.ufunc, dtype: DType) -> DType:
 
 
 def _make(ufunc: np.ufunc, dtype: DType, element: _kernel.Element) -> core.Handle:
-    types, wanted = ufunc.types, "{0}{0}->{0}".format(dtype.char)
+    types, wanted = ufunc.types, f"{dtype.char * 2}->{dtype.char}"
     has_loop = dtype.kind in "biufcmM" and wanted in types
     handle = core.from_ufunc(ufunc, types.index(wanted), element) if has_loop else None
     # The loop for another package's dtype can be reached only through Python.
