@@ -69,7 +69,7 @@ need_pypi() {
     local venv=build/$1 pins=$2
     cmp -s "$pins" "$venv/requirements.txt" && return
     echo "Installing from PyPI into $venv: $(xargs <"$pins")"
-    if ! quietly "build/logs/$1.log" system_python -m venv --clear --system-site-packages "$venv" ||
+    if ! quietly "build/logs/$1.log" system_python -m venv --clear "$venv" ||
         ! quietly "build/logs/$1-pip.log" "$venv/bin/python" -m pip install -r "$pins"; then
         die "could not install the packages of $pins"
     fi

@@ -14,11 +14,13 @@ static size_t chunk_bytes(const rdp_engine *engine, const rdp_lane *lane)
 }
 
 /* Where a rank's post has the chunk's first element. */
-static char *slot_of(const rdp_engine *engine, const rdp_lane *lane, int place, uint32_t round)
+static char *slot_of(const rdp_engine *engine, const rdp_lane *lane, int place, uint32_t round,
+                     unsigned flags)
 {
     const rdp_ring *ring = engine->ring;
     if (!is_on_device(engine))
-        return rdp_ring_data(ring, place, lane->index, round, chunk_bytes(engine, lane));
+        return rdp_ring_flagged_data(ring, place, lane->index, round, chunk_bytes(engine, lane),
+                                     flags);
     size_t lanes = engine->team->connection.channel ? RDP_NETWORK_LANES : 1;
     size_t slot =
         (size_t)lane->index * RDP_DEVICE_SLOTS + rdp_ring_index(ring, round) % RDP_DEVICE_SLOTS;
@@ -54,11 +56,11 @@ static bool receive(rdp_engine *engine, rdp_lane *lane)
         if (combiner->damage)
             continue;
         const char *data =
-            flags & RDP_LENT
-                ? rdp_borrow(engine, from->peer, lane->index, round,
-                             rdp_input_at(engine, lane, from->first) * combiner->size,
-                             (from->end - from->first) * combiner->size)
-                : slot_of(engine, lane, from->peer, round) + from->first * combiner->size;
+            flags & RDP_LENT ? rdp_borrow(engine, from->peer, lane->index, round,
+                                          rdp_input_at(engine, lane, from->first) * combiner->size,
+                                          (from->end - from->first) * combiner->size)
+                             : slot_of(engine, lane, from->peer, round, (unsigned)flags) +
+                                   from->first * combiner->size;
         lane->arrived[lane->cursor] = data;
         if (!step->combines)
             rdp_move(combiner, rdp_work_at(engine, lane, from->first), combiner->space, data,
@@ -99,7 +101,7 @@ bool rdp_ring_step(rdp_engine *engine, rdp_lane *lane)
         return false;
 
     char *slot =
-        sends && !lends && !combiner->damage ? slot_of(engine, lane, ring->place, round) : NULL;
+        sends && !lends && !combiner->damage ? slot_of(engine, lane, ring->place, round, 0) : NULL;
     if (step->combines && !combiner->damage)
         rdp_value_combine(engine, lane, step->passes_on ? slot : rdp_work_at(engine, lane, 0));
     lane->in_work = lane->in_work || receives || step->combines;

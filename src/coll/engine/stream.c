@@ -25,6 +25,13 @@ static inline struct chunk chunk_at(const rdp_engine *engine, size_t index)
                           first, rdp_min(plan->length, engine->job->inputs - first)};
 }
 
+/* The flags of this rank's post, apart from damage. */
+static inline unsigned manner_of(const rdp_engine *engine, size_t bytes)
+{
+    bool is_mutual = engine->ring->size == 2 && engine->known->posting && engine->known->collecting;
+    return engine->lent ? RDP_LENT : is_mutual && bytes > RDP_SHORT_SLOT_BYTES ? RDP_TRADES : 0;
+}
+
 static inline bool post(rdp_engine *engine, const rdp_step *step, struct chunk chunk)
 {
     rdp_ring *ring = engine->ring;
@@ -37,15 +44,16 @@ static inline bool post(rdp_engine *engine, const rdp_step *step, struct chunk c
         return true;
     rdp_ring_note_readers(ring, chunk.lane, chunk.round, slots, engine->lent, step->sends,
                           step->send_count);
+    unsigned manner = manner_of(engine, bytes);
     if (engine->lent)
         memcpy(rdp_ring_post(ring, ring->place, chunk.lane, chunk.round)->data, &engine->lent,
                sizeof engine->lent);
     else if (!job->combiner.damage)
-        rdp_slot_copy(&engine->copy_trials,
-                      rdp_ring_data(ring, ring->place, chunk.lane, chunk.round, bytes),
-                      job->operands.in + chunk.first * job->shape.size, bytes);
-    rdp_ring_publish(ring, chunk.lane, chunk.round,
-                     job->combiner.damage | (engine->lent ? RDP_LENT : 0));
+        rdp_slot_copy(
+            &engine->copy_trials,
+            rdp_ring_flagged_data(ring, ring->place, chunk.lane, chunk.round, bytes, manner),
+            job->operands.in + chunk.first * job->shape.size, bytes);
+    rdp_ring_publish(ring, chunk.lane, chunk.round, job->combiner.damage | manner);
     return true;
 }
 
@@ -56,16 +64,19 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
     size_t offset = chunk.first * job->shape.size, bytes = chunk.count * job->shape.size;
     const char *sources[RDP_MAX_FAN + 1];
     int own = engine->known->own_position;
+    unsigned common = manner_of(engine, bytes);
     for (int i = 0; i < step->receive_count; i++) {
         int peer = step->receives[i].peer,
             flags = rdp_await_post(engine, peer, chunk.lane, chunk.round);
         if (flags < 0)
             return false;
+        common &= (unsigned)flags;
         job->combiner.damage |= (unsigned)flags & RDP_DAMAGE;
         if (!job->combiner.damage)
             sources[i + (i >= own)] =
                 flags & RDP_LENT ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
-                                 : rdp_ring_data(ring, peer, chunk.lane, chunk.round, bytes);
+                                 : rdp_ring_flagged_data(ring, peer, chunk.lane, chunk.round, bytes,
+                                                         (unsigned)flags);
         if (!job->combiner.damage && i == 0 && bytes <= FETCHED_AHEAD_BYTES)
             rdp_fetch_ahead(sources[i + (i >= own)], bytes);
     }
@@ -73,6 +84,8 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
     sources[own] = job->operands.in + offset;
     rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out + offset,
              chunk.count);
+    if (common & RDP_TRADES)
+        rdp_ring_trade(ring, chunk.lane, chunk.round);
     if (!engine->is_lost)
         rdp_ring_finish(ring, chunk.lane, chunk.round);
     return true;

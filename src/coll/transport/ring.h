@@ -30,8 +30,9 @@ enum {
     RDP_SPOILED = 1,    /* something failed before this, so its data is wrong */
     RDP_MISMATCHED = 2, /* ranks disagreed before this */
     RDP_DAMAGE = RDP_SPOILED | RDP_MISMATCHED,
-    RDP_LENT = 4, /* in place of data, it has the rdp_place of the poster's whole input */
-    RDP_STAMP_FLAGS = 7
+    RDP_LENT = 4,   /* in place of data, it has the rdp_place of the poster's whole input */
+    RDP_TRADES = 8, /* its data starts a long slot, which is on offer: see rdp_ring_trade */
+    RDP_STAMP_FLAGS = 15
 };
 
 /* Small data shares the stamp's cache line, and so costs no second miss. */
@@ -87,6 +88,7 @@ typedef struct rdp_ring {
     bool has_refused;
     uint64_t refusal_seen; /* the call in which this rank saw a peer's, and when */
     time_t refusal_seen_at;
+    bool traded[RDP_MAX_LANES][RDP_SLOTS]; /* each of a pair has that long slot of the other's */
     struct rdp_device_slots *device_slots;
     char *merge_slots; /* shared memory, from the first merge that needs it; posts say where */
     int visitors;      /* peers that will depart */
@@ -98,12 +100,12 @@ typedef struct rdp_ring {
 
 static inline uint64_t rdp_first_stamp(uint64_t signature, uint64_t call)
 {
-    return (signature + call * UINT64_C(0xd1342543de82ef95)) << 3;
+    return (signature + call * UINT64_C(0xd1342543de82ef95)) << 4;
 }
 
 static inline uint64_t rdp_stamp(uint64_t first_stamp, uint32_t round)
 {
-    return first_stamp + (round * UINT64_C(0x2545f4914f6cdd1d) << 3);
+    return first_stamp + (round * UINT64_C(0x2545f4914f6cdd1d) << 4);
 }
 
 static inline void rdp_ring_begin(rdp_ring *ring, uint64_t call, uint64_t first_stamp)
@@ -171,7 +173,22 @@ static inline size_t rdp_long_slot_bytes(int ranks)
                       : RDP_LONG_SLOTS_BYTES / RDP_NETWORK_LANES / RDP_SLOTS;
 }
 
-/* Where a rank's post of `bytes` has its data. */
+static inline char *rdp_ring_long_slot(const rdp_ring *ring, int place, int lane, uint32_t round)
+{
+    unsigned slot = rdp_ring_index(ring, round) % RDP_SLOTS;
+    return ring->neighbours[place ^ ring->traded[lane][slot]].long_slots +
+           ((size_t)lane * RDP_SLOTS + slot) * rdp_long_slot_bytes(ring->size);
+}
+
+/* Two ranks that have read each other's slot swap them. A line that a core has just read is up to
+ * three times as quick for it to write as one that it must take back from the reader. Call this
+ * after reading a round in which both posts have RDP_TRADES: each rank sees both, so they agree. */
+static inline void rdp_ring_trade(rdp_ring *ring, int lane, uint32_t round)
+{
+    ring->traded[lane][rdp_ring_index(ring, round) % RDP_SLOTS] ^= true;
+}
+
+/* Where a rank's post of `bytes` has its data, unless it trades. */
 static inline char *rdp_ring_data(const rdp_ring *ring, int place, int lane, uint32_t round,
                                   size_t bytes)
 {
@@ -180,16 +197,23 @@ static inline char *rdp_ring_data(const rdp_ring *ring, int place, int lane, uin
         return rdp_ring_post(ring, place, lane, round)->data + (bytes % 32   ? 0
                                                                 : bytes % 64 ? 16
                                                                              : 48);
-    unsigned slot = rdp_ring_index(ring, round) % RDP_SLOTS;
-    const rdp_neighbour *neighbour = &ring->neighbours[place];
     if (bytes <= RDP_SHORT_SLOT_BYTES && lane < RDP_SHORT_LANES)
-        return neighbour->head->short_slots[lane][slot];
+        return ring->neighbours[place]
+            .head->short_slots[lane][rdp_ring_index(ring, round) % RDP_SLOTS];
     /* Calls take turns in the parts of a slot: a line that has left its reader's cache is quicker
      * to write again. */
     size_t room = rdp_long_slot_bytes(ring->size);
     size_t part =
         (size_t)(ring->call / RDP_SLOTS) << (64 - __builtin_clzll(bytes - 1)) & (room - 1);
-    return neighbour->long_slots + ((size_t)lane * RDP_SLOTS + slot) * room + part;
+    return rdp_ring_long_slot(ring, place, lane, round) + part;
+}
+
+/* The same for any post that is not lent. */
+static inline char *rdp_ring_flagged_data(const rdp_ring *ring, int place, int lane, uint32_t round,
+                                          size_t bytes, unsigned flags)
+{
+    return flags & RDP_TRADES ? rdp_ring_long_slot(ring, place, lane, round)
+                              : rdp_ring_data(ring, place, lane, round, bytes);
 }
 
 /* A reader that is not done with a use, or -1. */
