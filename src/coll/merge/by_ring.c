@@ -1,10 +1,9 @@
 /* Values of any size on a node, in one post for each step. A post lists its runs. Short ones are in
  * it, and longer ones are read where they lie in shared memory. */
 #include "coll/merge/parcel.h"
+#include "coll/merge/slots.h"
 
 enum { ALIGNMENT = _Alignof(max_align_t), LINE = 64, FETCHED_AHEAD_BYTES = 128 << 10 };
-
-enum { MERGE_SLOT_BYTES = 128 << 10 };
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -22,6 +21,7 @@ static rdp_bytes open_post(rdp_merger *merger, const rdp_step *step, int index)
          (flags = rdp_await_post(engine, from->peer, 0, round)) < 0;)
         rdp_merge_idle(merger, &patience);
     const rdp_bytes nothing = {"", 0};
+    merger->read_rounds = round + 1;
     merger->arrived_long_bytes = 0;
     if (engine->is_lost)
         return nothing;
@@ -29,15 +29,19 @@ static rdp_bytes open_post(rdp_merger *merger, const rdp_step *step, int index)
         rdp_parcel_of(engine->ring, from->peer, round, flags & RDP_IN_A_SLOT);
     __builtin_prefetch((const char *)parcel + LINE);
     rdp_merge_hear(merger, &parcel->header, (unsigned)flags);
+    if (flags & RDP_TRADES && merger->offered_rounds == round + 1) {
+        rdp_merge_slot_trade(engine->ring, round, parcel->runs[0].where);
+        merger->offered_rounds = 0;
+    }
     const rdp_listing *run = parcel->runs, *end = run + parcel->header.run_count;
     while (run < end && (uint16_t)run->extent != from->first)
         run++;
     if (run == end || rdp_merge_damage(merger))
         return nothing;
-    const char *bytes = rdp_is_enclosed(run)
-                            ? (const char *)parcel + run->where
-                            : rdp_peer_map(engine->ring->neighbours[from->peer].peer, run->where,
-                                           rdp_listed_size(run));
+    const char *bytes =
+        rdp_is_enclosed(run)
+            ? (const char *)parcel + run->where
+            : rdp_merge_slot_find(engine->ring, from->peer, run->where, rdp_listed_size(run));
     if (!bytes) {
         rdp_merge_note(merger, RDP_FAIL(REDOP_ERR_NO_MEMORY,
                                         "no address space to map another rank's value of %zu bytes",
@@ -140,7 +144,7 @@ static void plan_packing(const rdp_merger *merger, const rdp_step *step, const r
     }
 }
 
-static void fill_block(rdp_merger *merger, struct packing *packing, char *block)
+static void fill_block(rdp_merger *merger, struct packing *packing, uint32_t round, char *block)
 {
     for (int i = 0; i < packing->count; i++) {
         rdp_listing *run = &packing->runs[i];
@@ -148,20 +152,20 @@ static void fill_block(rdp_merger *merger, struct packing *packing, char *block)
             continue;
         rdp_slot_copy(&merger->engine->copy_trials, block, packing->sources[i],
                       rdp_listed_size(run));
-        run->where = rdp_place_of(block, rdp_listed_size(run));
+        run->where = rdp_merge_slot_where(merger->engine->ring, round, block, rdp_listed_size(run));
         block += round_up(rdp_listed_size(run), LINE);
     }
 }
 
-/* These outlast the call, so it need not wait for their readers. NULL if there is none to use. */
-static char *merge_slot(rdp_ring *ring, uint32_t round, size_t bytes)
+/* Each rank must see both offers, so one is made only before its round is read, and one at a time.
+ */
+static bool offer_trade(rdp_merger *merger, uint32_t round)
 {
-    if (bytes > MERGE_SLOT_BYTES)
-        return NULL;
-    if (!ring->merge_slots)
-        ring->merge_slots = rdp_shared_allocate((size_t)RDP_SLOTS * MERGE_SLOT_BYTES);
-    size_t slot = rdp_ring_index(ring, round) % RDP_SLOTS;
-    return ring->merge_slots ? ring->merge_slots + slot * MERGE_SLOT_BYTES : NULL;
+    if (merger->engine->ring->size != 2 || merger->read_rounds > round ||
+        merger->offered_rounds > merger->read_rounds)
+        return false;
+    merger->offered_rounds = round + 1;
+    return true;
 }
 
 static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs)
@@ -171,7 +175,7 @@ static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs
     uint32_t round = merger->round + (uint32_t)step->send_round;
     struct packing packing;
     plan_packing(merger, step, runs, &packing);
-    char *block = packing.block_bytes ? merge_slot(ring, round, packing.block_bytes) : NULL;
+    char *block = packing.block_bytes ? rdp_merge_slot(ring, round, packing.block_bytes) : NULL;
     bool in_a_slot = packing.parcel_bytes > RDP_INLINE_BYTES;
     unsigned slots = in_a_slot || block ? RDP_SLOTS : 0;
     for (rdp_patience patience = {0, 0}; !rdp_look_for_room(engine, 0, round, slots);)
@@ -183,7 +187,7 @@ static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs
     if (borrowed && !loan)
         packing.count = 0;
     else if (packing.block_bytes)
-        fill_block(merger, &packing, borrowed ? loan->block : block);
+        fill_block(merger, &packing, round, borrowed ? loan->block : block);
 
     rdp_parcel *parcel = rdp_parcel_of(ring, ring->place, round, in_a_slot);
     for (int i = 0; i < packing.count; i++) {
@@ -196,7 +200,10 @@ static void post(rdp_merger *merger, const rdp_step *step, const rdp_bytes *runs
         parcel->runs[i] = packing.runs[i];
     parcel->header = merger->header;
     parcel->header.run_count = (uint16_t)packing.count;
-    rdp_ring_publish(ring, 0, round, rdp_merge_damage(merger) | (in_a_slot ? RDP_IN_A_SLOT : 0));
+    bool trades = block && packing.count == 1 && offer_trade(merger, round);
+    rdp_ring_publish(ring, 0, round,
+                     rdp_merge_damage(merger) | (trades ? RDP_TRADES : 0) |
+                         (in_a_slot ? RDP_IN_A_SLOT : 0));
     rdp_ring_note_readers(ring, 0, round, slots, false, step->sends, step->send_count);
     if (loan)
         rdp_use_note(&loan->use, ring->call, round, false, step->sends, step->send_count);

@@ -115,6 +115,7 @@ static void open_merger(rdp_merger *merger, rdp_team *team, const rdp_call *call
     for (int i = 0; i < RDP_MERGE_BUFFERS; i++)
         *(*roles[i] = &merger->buffers[i]) = (redop_output){0};
     merger->round = merger->walks = merger->loan_count = 0;
+    merger->read_rounds = merger->offered_rounds = 0;
     merger->stream_count = 0;
     job->signature = rdp_signature(&job->shape, 0, 0);
     rdp_engine_take(merger->engine, job);

@@ -41,6 +41,8 @@ typedef struct rdp_merger {
 
     uint32_t round; /* the ring's first in this walk */
     uint32_t walks; /* that have ended */
+    /* One past the round that was last read, and past that of an open offer to trade slots. */
+    uint32_t read_rounds, offered_rounds;
     unsigned loan_count;
     rdp_loan loans[RDP_LOANS];
     int stream_count; /* of messages that are being sent */

@@ -91,7 +91,8 @@ typedef struct rdp_ring {
     bool traded[RDP_MAX_LANES][RDP_SLOTS]; /* each of a pair has that long slot of the other's */
     struct rdp_device_slots *device_slots;
     char *merge_slots; /* shared memory, from the first merge that needs it; posts say where */
-    int visitors;      /* peers that will depart */
+    char *held_merge_slots[RDP_SLOTS]; /* those, or a peer's in exchange */
+    int visitors;                      /* peers that will depart */
     rdp_link link;
     struct rdp_uses {
         rdp_use posts[RDP_POSTS], slots[RDP_SLOTS];
