@@ -7,6 +7,7 @@
 #include "trial.h"
 
 #include <ftw.h>
+#include <redop/merges.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,6 +92,34 @@ static void expect_same_bits(MPI_Comm comm)
     EXPECT_OK(redop_free(&op));
 }
 
+/* Rank r has the multiples of r + 2. */
+static void expect_union(int64_t limit, MPI_Comm comm)
+{
+    int rank, size;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    int64_t *ids = malloc((size_t)limit * sizeof *ids);
+    void *result = NULL;
+    size_t count = 0, bytes = 0, seen = 0;
+    for (int64_t id = 0; id < limit; id += rank + 2)
+        ids[count++] = id;
+    redop_op *op = NULL;
+    EXPECT_OK(redop_create_union(REDOP_TYPE_INT64, &op));
+    EXPECT_OK(redop_allreducev(ids, count * sizeof *ids, &result, &bytes, op, comm));
+    const int64_t *all = result;
+    for (int64_t id = 0; id < limit; id++) {
+        bool is_anyones = false;
+        for (int other = 0; other < size; other++)
+            is_anyones = is_anyones || id % (other + 2) == 0;
+        if (is_anyones)
+            ck_assert(seen < bytes / sizeof *all && all[seen++] == id);
+    }
+    ck_assert_uint_eq(seen * sizeof *all, bytes);
+    EXPECT_OK(redop_free(&op));
+    free(result);
+    free(ids);
+}
+
 /* sizes: the members of rank 0's group at each level, for an op that commutes. */
 static void expect_levels(MPI_Comm comm, const char *sizes)
 {
@@ -107,6 +136,8 @@ static void expect_levels(MPI_Comm comm, const char *sizes)
                                   .root = i},
                   comm);
     expect_same_bits(comm);
+    expect_union(100, comm);
+    expect_union(100000, comm);
     MPI_Comm_free(&comm);
 }
 
