@@ -43,7 +43,7 @@ static inline bool rdp_combine_at_once(rdp_team *team, const rdp_known_plan *kno
     int own = known->own_position, result = 0;
     for (int i = step->receive_count; i >= 0 && !result; i--) {
         const char *source =
-            i == own ? in : rdp_ring_data(ring, step->receives[i - (i > own)].peer, 0, 0, bytes);
+            i == own ? in : rdp_ring_data(ring, step->receives[i - (i > own)].peer, 0, 0, bytes, 0);
         char *next = i == 0 ? call->recv : rdp_engine_scratch(team);
         if (partial)
             result = element->loop(source, partial, next, count, element->size, state);

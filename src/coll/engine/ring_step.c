@@ -19,8 +19,7 @@ static char *slot_of(const rdp_engine *engine, const rdp_lane *lane, int place, 
 {
     const rdp_ring *ring = engine->ring;
     if (!is_on_device(engine))
-        return rdp_ring_flagged_data(ring, place, lane->index, round, chunk_bytes(engine, lane),
-                                     flags);
+        return rdp_ring_data(ring, place, lane->index, round, chunk_bytes(engine, lane), flags);
     size_t lanes = engine->team->connection.channel ? RDP_NETWORK_LANES : 1;
     size_t slot =
         (size_t)lane->index * RDP_DEVICE_SLOTS + rdp_ring_index(ring, round) % RDP_DEVICE_SLOTS;

@@ -20,7 +20,7 @@ static inline unsigned rdp_short_slots(size_t bytes)
 static inline void rdp_short_post(rdp_ring *ring, const rdp_known_plan *known, const char *in,
                                   size_t bytes)
 {
-    char *data = rdp_ring_data(ring, ring->place, 0, 0, bytes);
+    char *data = rdp_ring_data(ring, ring->place, 0, 0, bytes, 0);
     if (bytes == sizeof(uint64_t))
         memcpy(data, in, sizeof(uint64_t));
     else
@@ -76,7 +76,7 @@ static inline bool rdp_short_collect(rdp_engine *engine)
         sources[own] = job->operands.in + offset;
         for (int i = 0; i < step->receive_count; i++)
             sources[i + (i >= own)] =
-                rdp_ring_data(ring, step->receives[i].peer, 0, 0, bytes) + offset;
+                rdp_ring_data(ring, step->receives[i].peer, 0, 0, bytes, 0) + offset;
         rdp_fold(&job->combiner, sources, step->receive_count + 1, job->operands.out, job->outputs);
     } else if (job->outputs > 0 && !job->operands.in_place) {
         memcpy(job->operands.out, job->operands.in, bytes);

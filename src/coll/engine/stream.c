@@ -49,10 +49,9 @@ static inline bool post(rdp_engine *engine, const rdp_step *step, struct chunk c
         memcpy(rdp_ring_post(ring, ring->place, chunk.lane, chunk.round)->data, &engine->lent,
                sizeof engine->lent);
     else if (!job->combiner.damage)
-        rdp_slot_copy(
-            &engine->copy_trials,
-            rdp_ring_flagged_data(ring, ring->place, chunk.lane, chunk.round, bytes, manner),
-            job->operands.in + chunk.first * job->shape.size, bytes);
+        rdp_slot_copy(&engine->copy_trials,
+                      rdp_ring_data(ring, ring->place, chunk.lane, chunk.round, bytes, manner),
+                      job->operands.in + chunk.first * job->shape.size, bytes);
     rdp_ring_publish(ring, chunk.lane, chunk.round, job->combiner.damage | manner);
     return true;
 }
@@ -74,9 +73,9 @@ static inline bool collect(rdp_engine *engine, const rdp_step *step, struct chun
         job->combiner.damage |= (unsigned)flags & RDP_DAMAGE;
         if (!job->combiner.damage)
             sources[i + (i >= own)] =
-                flags & RDP_LENT ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
-                                 : rdp_ring_flagged_data(ring, peer, chunk.lane, chunk.round, bytes,
-                                                         (unsigned)flags);
+                flags & RDP_LENT
+                    ? rdp_borrow(engine, peer, chunk.lane, chunk.round, offset, bytes)
+                    : rdp_ring_data(ring, peer, chunk.lane, chunk.round, bytes, (unsigned)flags);
         if (!job->combiner.damage && i == 0 && bytes <= FETCHED_AHEAD_BYTES)
             rdp_fetch_ahead(sources[i + (i >= own)], bytes);
     }

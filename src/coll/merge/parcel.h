@@ -39,7 +39,7 @@ static inline bool rdp_is_enclosed(const rdp_listing *run)
 static inline rdp_parcel *rdp_parcel_of(const rdp_ring *ring, int place, uint32_t round,
                                         bool in_a_slot)
 {
-    return (rdp_parcel *)(in_a_slot ? rdp_ring_data(ring, place, 0, round, RDP_SHORT_SLOT_BYTES)
+    return (rdp_parcel *)(in_a_slot ? rdp_ring_data(ring, place, 0, round, RDP_SHORT_SLOT_BYTES, 0)
                                     : rdp_ring_post(ring, place, 0, round)->data);
 }
 

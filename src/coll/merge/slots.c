@@ -6,11 +6,6 @@ enum { SLOT_BYTES = 128 << 10 };
  * own slots, and so is not taken for one in the parcel either. */
 enum { IN_THE_READERS = RDP_SHORT_SLOT_BYTES + 1 };
 
-static unsigned index_of(const rdp_ring *ring, uint32_t round)
-{
-    return rdp_ring_index(ring, round) % RDP_SLOTS;
-}
-
 char *rdp_merge_slot(rdp_ring *ring, uint32_t round, size_t bytes)
 {
     if (bytes > SLOT_BYTES)
@@ -20,12 +15,12 @@ char *rdp_merge_slot(rdp_ring *ring, uint32_t round, size_t bytes)
         for (size_t i = 0; ring->merge_slots && i < RDP_SLOTS; i++)
             ring->held_merge_slots[i] = ring->merge_slots + i * SLOT_BYTES;
     }
-    return ring->held_merge_slots[index_of(ring, round)];
+    return ring->held_merge_slots[rdp_ring_slot_index(ring, round)];
 }
 
 uint64_t rdp_merge_slot_where(const rdp_ring *ring, uint32_t round, const char *run, size_t bytes)
 {
-    size_t index = index_of(ring, round);
+    size_t index = rdp_ring_slot_index(ring, round);
     const char *held = ring->held_merge_slots[index];
     size_t offset = (uintptr_t)run - (uintptr_t)held;
     bool is_peers = held && held != ring->merge_slots + index * SLOT_BYTES && offset < SLOT_BYTES;
@@ -40,6 +35,6 @@ char *rdp_merge_slot_find(const rdp_ring *ring, int place, uint64_t where, size_
 
 void rdp_merge_slot_trade(rdp_ring *ring, uint32_t round, uint64_t where)
 {
-    ring->held_merge_slots[index_of(ring, round)] =
+    ring->held_merge_slots[rdp_ring_slot_index(ring, round)] =
         rdp_merge_slot_find(ring, !ring->place, where, SLOT_BYTES);
 }

@@ -157,6 +157,11 @@ static inline unsigned rdp_ring_index(const rdp_ring *ring, uint32_t round)
     return ((unsigned)ring->call * RDP_CALL_STRIDE + round) % RDP_POSTS;
 }
 
+static inline unsigned rdp_ring_slot_index(const rdp_ring *ring, uint32_t round)
+{
+    return rdp_ring_index(ring, round) % RDP_SLOTS;
+}
+
 static inline rdp_post *rdp_ring_post(const rdp_ring *ring, int place, int lane, uint32_t round)
 {
     return &ring->neighbours[place].head->lanes[lane].posts[rdp_ring_index(ring, round)];
@@ -174,47 +179,36 @@ static inline size_t rdp_long_slot_bytes(int ranks)
                       : RDP_LONG_SLOTS_BYTES / RDP_NETWORK_LANES / RDP_SLOTS;
 }
 
-static inline char *rdp_ring_long_slot(const rdp_ring *ring, int place, int lane, uint32_t round)
-{
-    unsigned slot = rdp_ring_index(ring, round) % RDP_SLOTS;
-    return ring->neighbours[place ^ ring->traded[lane][slot]].long_slots +
-           ((size_t)lane * RDP_SLOTS + slot) * rdp_long_slot_bytes(ring->size);
-}
-
 /* Two ranks that have read each other's slot swap them. A line that a core has just read is up to
  * three times as quick for it to write as one that it must take back from the reader. Call this
  * after reading a round in which both posts have RDP_TRADES: each rank sees both, so they agree. */
 static inline void rdp_ring_trade(rdp_ring *ring, int lane, uint32_t round)
 {
-    ring->traded[lane][rdp_ring_index(ring, round) % RDP_SLOTS] ^= true;
+    ring->traded[lane][rdp_ring_slot_index(ring, round)] ^= true;
 }
 
-/* Where a rank's post of `bytes` has its data, unless it trades. */
+/* Where a rank's post of `bytes` has its data. `flags` are its stamp's. */
 static inline char *rdp_ring_data(const rdp_ring *ring, int place, int lane, uint32_t round,
-                                  size_t bytes)
+                                  size_t bytes, unsigned flags)
 {
     /* Elements may need any alignment that divides their size. */
     if (bytes <= RDP_INLINE_BYTES)
         return rdp_ring_post(ring, place, lane, round)->data + (bytes % 32   ? 0
                                                                 : bytes % 64 ? 16
                                                                              : 48);
+    unsigned slot = rdp_ring_slot_index(ring, round);
     if (bytes <= RDP_SHORT_SLOT_BYTES && lane < RDP_SHORT_LANES)
-        return ring->neighbours[place]
-            .head->short_slots[lane][rdp_ring_index(ring, round) % RDP_SLOTS];
+        return ring->neighbours[place].head->short_slots[lane][slot];
+    size_t room = rdp_long_slot_bytes(ring->size);
+    char *start = ring->neighbours[place ^ ring->traded[lane][slot]].long_slots +
+                  ((size_t)lane * RDP_SLOTS + slot) * room;
+    if (flags & RDP_TRADES)
+        return start;
     /* Calls take turns in the parts of a slot: a line that has left its reader's cache is quicker
      * to write again. */
-    size_t room = rdp_long_slot_bytes(ring->size);
     size_t part =
         (size_t)(ring->call / RDP_SLOTS) << (64 - __builtin_clzll(bytes - 1)) & (room - 1);
-    return rdp_ring_long_slot(ring, place, lane, round) + part;
-}
-
-/* The same for any post that is not lent. */
-static inline char *rdp_ring_flagged_data(const rdp_ring *ring, int place, int lane, uint32_t round,
-                                          size_t bytes, unsigned flags)
-{
-    return flags & RDP_TRADES ? rdp_ring_long_slot(ring, place, lane, round)
-                              : rdp_ring_data(ring, place, lane, round, bytes);
+    return start + part;
 }
 
 /* A reader that is not done with a use, or -1. */
