@@ -4,9 +4,9 @@
 PyObject *rdpy_bytes_of(PyObject *owner, void *start, size_t size)
 {
     npy_intp length = (npy_intp)size;
-    PyObject *array = owner ? PyArray_SimpleNewFromData(1, &length, NPY_UINT8, start) : NULL;
+    PyObject *array = PyArray_SimpleNewFromData(1, &length, NPY_UINT8, start);
     if (!array)
-        Py_XDECREF(owner);
+        Py_DECREF(owner);
     else if (PyArray_SetBaseObject((PyArrayObject *)array, owner) < 0)
         Py_CLEAR(array);
     return array;
@@ -29,8 +29,10 @@ static PyObject *allocate(PyObject *module, PyObject *arguments)
     if (status)
         return rdpy_raise(status);
     PyObject *owner = PyCapsule_New(start, "redop_alloc", deallocate);
-    if (!owner)
+    if (!owner) {
         redop_dealloc(start);
+        return NULL;
+    }
     return rdpy_bytes_of(owner, start, (size_t)size);
 }
 

@@ -4,7 +4,7 @@
 
 #include "api.h"
 
-/* A writable array of bytes. It takes the reference to owner, which is NULL after a failure. */
+/* A writable array of bytes. It takes the reference to owner, even if it fails. */
 PyObject *rdpy_bytes_of(PyObject *owner, void *start, size_t size);
 
 extern PyMethodDef rdpy_array_functions[];
